@@ -1,0 +1,1 @@
+//! The contract that every Weft fabric implements, and its conformance suite.

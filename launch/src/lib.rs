@@ -1,0 +1,1 @@
+//! Both sides of job start-up for Weft.

@@ -1,0 +1,1 @@
+//! Weft's MPI runtime, binary compatible with MPICH and Intel MPI.

@@ -1,0 +1,1 @@
+//! Weft's matching, rendezvous and collective logic, as state machines.

@@ -1,0 +1,1 @@
+//! Tagged messages and collectives between processes, over the fastest fabric.
