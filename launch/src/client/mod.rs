@@ -1,0 +1,124 @@
+//! A rank's side of start-up.
+
+mod environment;
+mod pmi1;
+mod socket;
+mod values;
+
+use std::fmt;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{Mutex, PoisonError};
+
+pub(crate) use values::MAX_KEY;
+
+use crate::{Error, mapping};
+
+/// What a process-management protocol provides: a store of short printable strings, and a barrier.
+trait Protocol: AsFd + Send + Sync {
+    /// How many bytes of a value of `length` bytes one `put` can carry.
+    fn room(&self, length: usize) -> Result<usize, Error>;
+    fn put(&self, key: &str, value: &str) -> Result<(), Error>;
+    fn get(&self, key: &str) -> Result<Option<String>, Error>;
+    fn fence(&self) -> Result<(), Error>;
+    fn finalize(&self) -> Result<(), Error>;
+    /// Must not wait for any other call.
+    fn abort(&self, code: i32);
+}
+
+/// The connection to whatever started this process: `weft run`, or Hydra's `mpiexec`.
+///
+/// Calls from several threads take turns, except for [`abort`](Self::abort).
+///
+/// ```
+/// # fn main() -> Result<(), weft_launch::Error> {
+/// if let Some(launcher) = weft_launch::Launcher::from_env()? {
+///     launcher.put(&format!("address-{}", launcher.rank()), b"any bytes")?;
+///     launcher.fence()?;
+///     assert!(launcher.get("address-0")?.is_some());
+///     launcher.finalize()?;
+/// }
+/// # Ok(()) }
+/// ```
+pub struct Launcher {
+    rank: u32,
+    size: u32,
+    protocol: Box<dyn Protocol>,
+}
+
+impl Launcher {
+    /// Joins the job, or returns `None` if no launcher started this process.
+    ///
+    /// A program started by a rank that has joined gets `None`, although it inherits the variables.
+    /// There is one connection per process, so a second call is [`Error::AlreadyJoined`].
+    pub fn from_env() -> Result<Option<Self>, Error> {
+        static JOINED: Mutex<bool> = Mutex::new(false);
+        let mut joined = JOINED.lock().unwrap_or_else(PoisonError::into_inner);
+        if *joined {
+            return Err(Error::AlreadyJoined);
+        }
+        let Some(contact) = environment::contact()? else { return Ok(None) };
+        *joined = true;
+        pmi1::join(contact).map(Some)
+    }
+
+    /// This process's rank in the job.
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    /// The number of ranks in the job.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// The launcher's hint of each rank's node number. Without one, every rank is its own node.
+    pub fn nodes(&self) -> Result<Vec<u32>, Error> {
+        let hint = self.protocol.get(mapping::KEY)?.and_then(|text| mapping::parse(&text, self.size));
+        Ok(hint.unwrap_or_else(|| (0..self.size).collect()))
+    }
+
+    /// The launcher's local process, if it is visible from this PID namespace.
+    pub fn pid(&self) -> Option<u32> {
+        socket::peer_pid(self.as_fd())
+    }
+
+    /// Stores any bytes under `key`, for every rank to read after the next [`fence`](Self::fence).
+    ///
+    /// A key is 1 to 52 letters, digits, `-`, `_` or `.`, and is put once in a job.
+    pub fn put(&self, key: &str, value: &[u8]) -> Result<(), Error> {
+        values::put(&*self.protocol, key, value)
+    }
+
+    /// Sleeps until every rank has called `fence`.
+    pub fn fence(&self) -> Result<(), Error> {
+        self.protocol.fence()
+    }
+
+    /// What some rank put under `key` before the last fence.
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        values::get(&*self.protocol, key)
+    }
+
+    /// Tells the launcher that this rank's exit is expected. Hydra then hangs up.
+    pub fn finalize(&self) -> Result<(), Error> {
+        self.protocol.finalize()
+    }
+
+    /// Asks the launcher to end the job with `code`. The caller should then exit.
+    pub fn abort(&self, code: i32) {
+        self.protocol.abort(code);
+    }
+}
+
+/// The socket, to poll for the launcher's death (`POLLRDHUP`). Do not read from it.
+impl AsFd for Launcher {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.protocol.as_fd()
+    }
+}
+
+impl fmt::Debug for Launcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launcher").field("rank", &self.rank).field("size", &self.size).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,39 @@
+//! What can go wrong on either side of start-up.
+
+use std::io;
+
+/// A failure to start a job or to talk to its launcher.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A variable set by the launcher is missing or malformed.
+    #[error("{name}={value:?} is not valid: expected {expected}")]
+    Variable {
+        /// The variable.
+        name: &'static str,
+        /// Its value; empty if it is unset.
+        value: String,
+        /// What it should hold.
+        expected: &'static str,
+    },
+    /// [`Launcher::from_env`](crate::Launcher::from_env) has already handed out the one connection.
+    #[error("this process has already joined its job; it can do so only once")]
+    AlreadyJoined,
+    /// The key cannot be sent to a launcher.
+    #[error("{0:?} is not a valid key: use 1 to {max} letters, digits, '-', '_' or '.'", max = crate::client::MAX_KEY)]
+    Key(String),
+    /// A stored value was not written by [`Launcher::put`](crate::Launcher::put), or lost a part.
+    #[error("the launcher holds a damaged value for key {0:?}")]
+    Value(String),
+    /// The connection to the launcher could not be made, or broke.
+    #[error("no connection to the launcher: {0}")]
+    Connection(#[source] io::Error),
+    /// The launcher refused a request, or answered with something else.
+    #[error("the launcher answered {request:?} with {reply:?}")]
+    Refused {
+        /// The line sent.
+        request: String,
+        /// The line received.
+        reply: String,
+    },
+}

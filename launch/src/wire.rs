@@ -1,0 +1,57 @@
+//! PMI-1's framing, shared by client and server: one line of `name=value` words per message.
+
+use std::io;
+use std::os::fd::AsFd;
+
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::{self, RecvFlags, SendFlags};
+
+/// Far above any server's advertised limits; only there to bound memory against junk.
+const MAX_LINE: usize = 1 << 20;
+
+/// One received line.
+pub(crate) struct Message(pub(crate) String);
+
+impl Message {
+    pub(crate) fn field(&self, name: &str) -> Option<&str> {
+        self.0.split_ascii_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+    }
+}
+
+/// Bytes received and not yet returned as a message.
+#[derive(Default)]
+pub(crate) struct Inbox(Vec<u8>);
+
+impl Inbox {
+    /// The next message. A closed socket is `UnexpectedEof`.
+    pub(crate) fn receive(&mut self, socket: impl AsFd, flags: RecvFlags) -> io::Result<Message> {
+        loop {
+            if let Some(end) = self.0.iter().position(|&byte| byte == b'\n') {
+                let line = String::from_utf8_lossy(&self.0[..end]).into_owned();
+                self.0.drain(..=end);
+                return Ok(Message(line));
+            }
+            if self.0.len() > MAX_LINE {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, "a line of over 1 MiB"));
+            }
+            let mut chunk = [0; 2048];
+            match retry_on_intr(|| net::recv(&socket, &mut chunk, flags)) {
+                Ok((0, _)) | Err(Errno::CONNRESET) => {
+                    return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it hung up"));
+                }
+                Ok((count, _)) => self.0.extend_from_slice(&chunk[..count]),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+}
+
+/// Sends one line. It goes in one system call, so lines from two threads do not mix.
+pub(crate) fn send(socket: impl AsFd, line: &str, flags: SendFlags) -> io::Result<()> {
+    let line = format!("{line}\n");
+    let mut rest = line.as_bytes();
+    while !rest.is_empty() {
+        rest = &rest[retry_on_intr(|| net::send(&socket, rest, flags | SendFlags::NOSIGNAL))?..];
+    }
+    Ok(())
+}
