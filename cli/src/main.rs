@@ -1,3 +1,37 @@
 //! The `weft` command.
 
-fn main() {}
+mod env;
+mod installation;
+mod run;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Weft, a fabric transport engine and MPI runtime.
+#[derive(Parser)]
+#[command(name = "weft", version)]
+enum Command {
+    /// Start a job on this host
+    Run(run::Options),
+    /// Print the exports that put Weft first in a shell's paths: eval "$(weft env)"
+    Env,
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse_from(run::respell(std::env::args_os().collect())) {
+        Command::Run(options) => run::execute(options),
+        Command::Env => env::execute(),
+    };
+    result.unwrap_or_else(|error| {
+        report(error);
+        ExitCode::FAILURE
+    })
+}
+
+/// Prints one line on stderr. Unlike `eprintln!`, it does not panic, and lose the exit code, if stderr is gone.
+fn report(message: impl Display) {
+    let _ = io::stderr().write_all(format!("weft: {message}\n").as_bytes());
+}

@@ -1,6 +1,7 @@
 //! What can go wrong on either side of start-up.
 
 use std::io;
+use std::path::PathBuf;
 
 /// A failure to start a job or to talk to its launcher.
 #[derive(Debug, thiserror::Error)]
@@ -36,4 +37,30 @@ pub enum Error {
         /// The line received.
         reply: String,
     },
+    /// A job was planned with no ranks.
+    #[error("a job needs at least one rank")]
+    NoRanks,
+    /// The program could not be executed.
+    #[error("cannot start {}: {source}", program.display())]
+    Start {
+        /// The program, as it was given.
+        program: PathBuf,
+        /// Why not.
+        source: io::Error,
+    },
+    /// A system call failed while starting or watching a job. The ranks have been killed.
+    #[error("cannot {action}: {source}")]
+    System {
+        /// What was being done.
+        action: &'static str,
+        /// Why it failed.
+        source: io::Error,
+    },
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn during<E: Into<io::Error>>(action: &'static str) -> impl Fn(E) -> Self {
+        move |source| Self::System { action, source: source.into() }
+    }
 }

@@ -1,11 +1,14 @@
 //! Both sides of job start-up for Weft.
 //!
 //! A rank learns its place in the job, and swaps addresses with its peers, through a [`Launcher`].
+//! A [`Plan`] is the other side: it starts a job on this host and watches it to its [`Outcome`].
 
 mod client;
 mod error;
+mod job;
 mod mapping;
 mod wire;
 
 pub use client::Launcher;
 pub use error::Error;
+pub use job::{Outcome, Plan};

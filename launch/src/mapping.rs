@@ -4,6 +4,11 @@ use std::iter::repeat_n;
 
 pub(crate) const KEY: &str = "PMI_process_mapping";
 
+/// The mapping of a job whose ranks are all on one node.
+pub(crate) fn one_node(size: u32) -> String {
+    format!("(vector,(0,1,{size}))")
+}
+
 /// The node of each of `size` ranks.
 ///
 /// The text is `(vector,(first node,nodes,ranks on each),...)`, and repeats until every rank is placed.

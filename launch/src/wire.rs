@@ -23,6 +23,10 @@ impl Message {
 pub(crate) struct Inbox(Vec<u8>);
 
 impl Inbox {
+    pub(crate) fn has_message(&self) -> bool {
+        self.0.contains(&b'\n')
+    }
+
     /// The next message. A closed socket is `UnexpectedEof`.
     pub(crate) fn receive(&mut self, socket: impl AsFd, flags: RecvFlags) -> io::Result<Message> {
         loop {

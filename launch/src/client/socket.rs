@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::net::{SocketAddrUnix, SocketType, getpeername, sockopt};
+use rustix::net::{SocketType, getpeername, sockopt};
 
 /// Takes ownership of `fd` if it is still the socket that a launcher passed down.
 ///
@@ -19,8 +19,9 @@ pub(super) fn adopt(fd: RawFd) -> Option<OwnedFd> {
     }
     // SAFETY: the descriptor was just seen to be open.
     let socket = unsafe { BorrowedFd::borrow_raw(fd) };
-    let peer = SocketAddrUnix::try_from(getpeername(socket).ok()??).ok()?;
-    let is_pair = peer.is_unnamed() && sockopt::socket_type(socket) == Ok(SocketType::STREAM);
+    // Only an unnamed Unix socket has an address that is a family and nothing more.
+    let unnamed = getpeername(socket).ok()??.addr_len() as usize == size_of::<libc::sa_family_t>();
+    let is_pair = unnamed && sockopt::socket_type(socket) == Ok(SocketType::STREAM);
     if !is_pair || peer_pid(socket) == Some(process::id()) {
         return None;
     }
