@@ -11,17 +11,58 @@ pub(crate) fn one_node(size: u32) -> String {
 
 /// The node of each of `size` ranks.
 ///
-/// The text is `(vector,(first node,nodes,ranks on each),...)`, and repeats until every rank is placed.
+/// The text is `(vector,ITEM,...)`, and repeats until every rank is placed. An item is
+/// `(first node,nodes,ranks on each)`; MPICH 4 also writes a bare node for one rank, and `[ITEM,...]xTIMES`.
 pub(crate) fn parse(text: &str, size: u32) -> Option<Vec<u32>> {
-    let blocks = text.strip_prefix("(vector,(")?.strip_suffix("))")?;
-    let blocks: Vec<_> = blocks.split("),(").map(parse_block).collect::<Option<_>>()?;
-    Some(blocks.into_iter().flatten().cycle().take(size as usize).collect())
+    let mut parser = Parser { rest: text.strip_prefix("(vector,")?, size: size as usize };
+    let nodes = parser.items()?;
+    (parser.rest == ")").then(|| nodes.into_iter().cycle().take(parser.size).collect())
 }
 
-fn parse_block(text: &str) -> Option<impl Iterator<Item = u32> + Clone> {
-    let numbers: Vec<u32> = text.split(',').map(|number| number.parse().ok()).collect::<Option<_>>()?;
-    let [first, nodes @ (1..), ranks @ (1..)] = numbers[..] else { return None };
-    Some((first..first.checked_add(nodes)?).flat_map(move |node| repeat_n(node, ranks as usize)))
+/// Each method consumes what it is named for, and yields at least one node and at most `size`.
+struct Parser<'a> {
+    rest: &'a str,
+    size: usize,
+}
+
+impl Parser<'_> {
+    fn items(&mut self) -> Option<Vec<u32>> {
+        let mut nodes = self.item()?;
+        while self.skip(",").is_some() {
+            nodes.extend(self.item()?);
+            nodes.truncate(self.size);
+        }
+        Some(nodes)
+    }
+
+    fn item(&mut self) -> Option<Vec<u32>> {
+        if let Some(first) = self.number_after("(") {
+            let (nodes, ranks) = (self.count_after(",")?, self.count_after(",")?);
+            self.skip(")")?;
+            let nodes = first..first.checked_add(nodes)?;
+            Some(nodes.flat_map(|node| repeat_n(node, ranks as usize)).take(self.size).collect())
+        } else if self.skip("[").is_some() {
+            let (nodes, times) = (self.items()?, self.count_after("]x")?);
+            Some(repeat_n(&nodes, times as usize).flatten().copied().take(self.size).collect())
+        } else {
+            Some(vec![self.number_after("")?])
+        }
+    }
+
+    fn count_after(&mut self, mark: &str) -> Option<u32> {
+        self.number_after(mark).filter(|&count| count > 0)
+    }
+
+    fn number_after(&mut self, mark: &str) -> Option<u32> {
+        let text = self.rest.strip_prefix(mark)?;
+        let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+        digits.parse().ok().inspect(|_| self.rest = rest)
+    }
+
+    fn skip(&mut self, mark: &str) -> Option<()> {
+        self.rest = self.rest.strip_prefix(mark)?;
+        Some(())
+    }
 }
 
 #[cfg(test)]
@@ -35,8 +76,22 @@ mod tests {
     }
 
     #[test]
+    fn mpich_4_shorthand_is_understood() {
+        assert_eq!(parse("(vector,0)", 1).unwrap(), [0]);
+        assert_eq!(parse("(vector,(0,1,2),1)", 3).unwrap(), [0, 0, 1]);
+        assert_eq!(parse("(vector,[0,(1,1,2)]x2,2)", 7).unwrap(), [0, 1, 1, 0, 1, 1, 2]);
+    }
+
+    #[test]
     fn malformed_mappings_are_rejected() {
-        for text in ["", "(vector)", "(vector,(0,0,1))", "(vector,(0,1))", "(vector,(4294967295,2,1))"] {
+        for text in [
+            "",
+            "(vector)",
+            "(vector,[0]x0)",
+            "(vector,(0,0,1))",
+            "(vector,(0,1))",
+            "(vector,(4294967295,2,1))",
+        ] {
             assert_eq!(parse(text, 2), None, "{text}");
         }
     }
