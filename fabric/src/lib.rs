@@ -1,1 +1,29 @@
-//! The contract that every Weft fabric implements, and its conformance suite.
+//! The contract between Weft's engine and a fabric, and the types that both sides share.
+//!
+//! A [`Fabric`] moves frames between two processes, in order. It knows nothing of tags or ranks. With the
+//! `testing` feature, `conformance::run` checks an implementation against the contract.
+
+mod alarm;
+pub mod barrier;
+mod buffer;
+#[cfg(feature = "testing")]
+pub mod conformance;
+mod contract;
+mod frame;
+pub mod heap;
+mod identity;
+mod layout;
+#[cfg(feature = "testing")]
+pub mod memory;
+mod remote;
+mod table;
+pub mod topology;
+
+pub use alarm::{Alarm, Bell};
+pub use buffer::{Buffer, Span};
+pub use contract::{Connector, Endpoint, Fabric, Link, Offer, Peer, Proposal, Sink, Terms};
+pub use frame::{Header, Incoming, Outgoing, WHOLE_PAYLOAD};
+pub use identity::{LinkId, ProcessId, random};
+pub use layout::Layout;
+pub use remote::{Abilities, Access, Action, AtomicDomain, RemoteKey, RemoteMemory, Rights, Token};
+pub use table::LinkTable;

@@ -1,0 +1,136 @@
+//! Descriptions of application memory. They own nothing: whoever uses one vouches for it.
+
+use std::ptr;
+
+use crate::Layout;
+use crate::layout::Direction;
+
+/// A run of bytes in this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The address of the first byte.
+    pub address: usize,
+    /// The number of bytes.
+    pub len: usize,
+}
+
+impl Span {
+    /// The `len` bytes at `start`.
+    #[inline]
+    pub fn new(start: *const u8, len: usize) -> Self {
+        Self { address: start.expose_provenance(), len }
+    }
+
+    /// The first byte.
+    #[inline]
+    pub fn pointer(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    /// The `len` bytes that begin `offset` bytes in.
+    #[inline]
+    pub fn part(&self, offset: usize, len: usize) -> Self {
+        debug_assert!(offset + len <= self.len);
+        Self { address: self.address + offset, len }
+    }
+
+    /// Whether all of `inner` lies within.
+    pub fn contains(&self, inner: Span) -> bool {
+        let offset = inner.address.wrapping_sub(self.address);
+        offset <= self.len && inner.len <= self.len - offset
+    }
+}
+
+/// The memory of one message: a run of bytes, or repeats of a [`Layout`].
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    base: usize,
+    len: usize,
+    /// Null for a run of bytes.
+    layout: *const Layout,
+}
+
+// SAFETY: a buffer is only a description, and layouts are immutable.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    /// No memory at all.
+    pub const EMPTY: Self = Self { base: 1, len: 0, layout: ptr::null() };
+
+    /// The `len` bytes at `start`.
+    #[inline]
+    pub fn contiguous(start: *const u8, len: usize) -> Self {
+        Self { base: start.expose_provenance(), len, layout: ptr::null() }
+    }
+
+    /// `count` repeats of `layout`, the first at `base`. The layout must stay put while the buffer is used.
+    ///
+    /// # Panics
+    /// If the packed length overflows.
+    #[inline]
+    pub fn laid_out(base: *const u8, layout: &Layout, count: usize) -> Self {
+        let len = layout.size().checked_mul(count).expect("a buffer is longer than the address space");
+        match layout.run_offset(count) {
+            Some(offset) => Self::contiguous(base.wrapping_offset(offset), len),
+            None => Self { base: base.expose_provenance(), len, layout },
+        }
+    }
+
+    /// The number of bytes once packed.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds no bytes.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The first `len` packed bytes, or all if there are fewer.
+    #[inline]
+    pub fn prefix(&self, len: usize) -> Self {
+        Self { len: self.len.min(len), ..*self }
+    }
+
+    /// Where the bytes are, if they are in one piece.
+    #[inline]
+    pub fn span(&self) -> Option<Span> {
+        self.layout.is_null().then_some(Span { address: self.base, len: self.len })
+    }
+
+    /// Fills `packed` with the bytes from packed position `offset` on.
+    ///
+    /// # Safety
+    /// The buffer is readable and has that many bytes; `packed` is writable and does not overlap it.
+    #[inline]
+    pub unsafe fn pack(&self, offset: usize, packed: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(Direction::Pack, offset, packed) }
+    }
+
+    /// Spreads `packed` over the buffer from packed position `offset` on.
+    ///
+    /// # Safety
+    /// The buffer is writable and has room; `packed` is readable and does not overlap it.
+    #[inline]
+    pub unsafe fn unpack(&self, offset: usize, packed: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(Direction::Unpack, offset, packed) }
+    }
+
+    #[inline(always)]
+    unsafe fn copy(&self, direction: Direction, offset: usize, packed: Span) {
+        debug_assert!(offset + packed.len <= self.len);
+        // SAFETY: a layout outlives the buffers that name it, and the caller vouches for the memory.
+        unsafe {
+            match self.layout.as_ref() {
+                None => direction.copy(self.base + offset, packed.address, packed.len),
+                Some(layout) => layout.copy_repeats(direction, self.base, offset, packed),
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of Weft that need a machine set up.

@@ -1,0 +1,1 @@
+//! Weft's verbs and libfabric fabrics.
