@@ -1,1 +1,21 @@
-//! Weft's matching, rendezvous and collective logic, as state machines.
+//! Weft's messaging logic as state machines: no system calls, clocks or threads.
+//!
+//! A [`Messenger`] turns tagged sends and receives into the frames of any fabric. A [`schedule`] lists the
+//! messages of a collective. Both run unchanged on the in-memory fabric, which is how they are tested.
+
+mod credit;
+mod envelope;
+pub mod matcher;
+mod messenger;
+mod operation;
+mod queue;
+mod record;
+pub mod schedule;
+mod slab;
+mod wire;
+
+pub use envelope::{ContextId, Envelope, Rank, Tag};
+pub use messenger::{Claimed, Ending, Intent, Message, Messenger, Mode, Notice, Receive};
+pub use operation::{Operation, Outcome, Phase, Report};
+pub use record::{Counters, Event, EventKind};
+pub use slab::Slab;

@@ -1,0 +1,79 @@
+//! What becomes of operations when their peer is gone.
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Endpoint, LinkId};
+
+use super::Messenger;
+use super::flow::{Flow, State};
+use crate::queue::Queue;
+use crate::{Operation, Outcome};
+
+/// Why a peer is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It said goodbye, after everything that it sent.
+    Finished,
+    /// It died or cannot be reached.
+    Lost,
+}
+
+impl Ending {
+    pub(super) fn outcome(self) -> Outcome {
+        match self {
+            Self::Finished => Outcome::PeerFinished,
+            Self::Lost => Outcome::PeerLost,
+        }
+    }
+}
+
+impl Messenger {
+    /// Detaches a link and settles every operation that needs it, now or later.
+    ///
+    /// Messages that arrived whole can still be received.
+    pub fn close(&mut self, endpoint: &mut impl Endpoint, link: LinkId, ending: Ending) {
+        if self.flows.get_or_insert_with(link, Flow::default).ending().is_some() {
+            return;
+        }
+        endpoint.detach(link, self);
+        let flow = self.flows.get_or_insert_with(link, Flow::default);
+        let ending = if flow.state == State::Expelled { Ending::Lost } else { ending };
+        flow.state = State::Closed(ending);
+        flow.window.close(&mut self.growth_budget);
+        (flow.replies, flow.backlog, flow.streams) = (Queue::default(), Queue::default(), Queue::default());
+
+        for ticket in self.sends.select(|send| send.message.link == link) {
+            self.send_outlived_peer(ticket, ending);
+        }
+        for ticket in self.transfers.select(|transfer| transfer.heading.link == link) {
+            self.fail_transfer(ticket, ending.outcome());
+        }
+        let mut waiting = heap::Vec::new_in(Heap);
+        waiting.extend(
+            self.posted
+                .iter()
+                .filter(|(.., posted)| posted.0.link == Some(link))
+                .map(|(id, _, posted)| (id, posted.1)),
+        );
+        for (id, operation) in waiting {
+            self.receive_outlived_peer(id, operation, ending);
+        }
+    }
+
+    pub(super) fn receive_outlived_peer(&mut self, id: u32, operation: &Operation, ending: Ending) {
+        match ending {
+            Ending::Finished => self.notices.strand(operation),
+            Ending::Lost => self.unpost(id, Outcome::PeerLost),
+        }
+    }
+
+    /// Detaches every link and ends every operation, so that no buffer is in use any more.
+    pub fn shut_down(&mut self, endpoint: &mut impl Endpoint) {
+        self.flows.ids().for_each(|link| self.close(endpoint, link, Ending::Finished));
+        for ticket in self.sends.select(|_| true) {
+            self.cancel_send(ticket, Outcome::Cancelled);
+        }
+        let mut waiting = heap::Vec::new_in(Heap);
+        waiting.extend(self.posted.iter().map(|(id, ..)| id));
+        waiting.into_iter().for_each(|id| self.unpost(id, Outcome::Cancelled));
+    }
+}

@@ -1,0 +1,274 @@
+//! Tagged messages over one endpoint.
+
+mod closing;
+mod flow;
+mod receiving;
+mod sending;
+
+use std::io;
+use std::ops::ControlFlow;
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Endpoint, Header, Incoming, LinkId, LinkTable, RemoteKey, Sink, Terms, Token};
+
+pub use self::closing::Ending;
+use self::flow::{Flow, State};
+use self::receiving::{Arrival, Transfer};
+pub use self::receiving::{Claimed, Intent, Receive};
+use self::sending::Sending;
+pub use self::sending::{Message, Mode};
+use crate::credit::{EAGER_CEILING, GROWTH_BUDGET};
+use crate::matcher::{Posted, Unexpected};
+use crate::operation::Place;
+use crate::queue::Queue;
+use crate::record::Recorder;
+use crate::wire::{Frame, Ticket};
+use crate::{Counters, Event, Operation, Outcome, Report, Slab};
+
+/// Something that a messenger needs its owner to act on.
+#[derive(Debug)]
+pub enum Notice {
+    /// A send waits for this link to be opened.
+    NeedsLink(LinkId),
+    /// A receive names a peer that has no link, so its death would go unnoticed.
+    Expects(LinkId),
+    /// The operation with this watcher has changed phase.
+    Changed(u32),
+    /// The fabric has lost this link.
+    Broken(LinkId, io::Error),
+    /// The peer sent a frame that no messenger would. The link has been closed as lost.
+    Violation(LinkId, &'static str),
+}
+
+/// Work that needs the endpoint, put off because the endpoint was delivering a frame.
+#[derive(Clone, Copy)]
+enum Chore {
+    Fetch(Ticket),
+    Withdraw(LinkId, RemoteKey),
+    Transferred(LinkId, usize),
+    Flush(LinkId),
+    Expel(LinkId, &'static str),
+}
+
+/// The reason that a frame was refused.
+type Violation = &'static str;
+
+/// Sends, matches and receives messages. It never blocks: [`Self::progress`] does whatever is possible.
+///
+/// Every method must be given the same endpoint.
+pub struct Messenger {
+    flows: LinkTable<Flow>,
+    posted: Posted<(Receive, &'static Operation)>,
+    unexpected: Unexpected<Arrival>,
+    sends: Slab<Sending>,
+    transfers: Slab<Transfer>,
+    chores: Queue<Chore>,
+    notices: Notices,
+    growth_budget: usize,
+    recorder: Recorder,
+}
+
+/// Ends operations, and collects notices for the owner.
+struct Notices(heap::Vec<Notice>);
+
+impl Notices {
+    #[cold]
+    fn push(&mut self, notice: Notice) {
+        self.0.push(notice);
+    }
+
+    #[inline(always)]
+    fn tell_watcher(&mut self, operation: &Operation) {
+        if let Some(watcher) = operation.take_watcher() {
+            self.push(Notice::Changed(watcher));
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, operation: &Operation, report: Report) {
+        self.tell_watcher(operation);
+        operation.finish(report);
+    }
+
+    fn strand(&mut self, operation: &Operation) {
+        self.tell_watcher(operation);
+        operation.strand();
+    }
+}
+
+impl Default for Messenger {
+    fn default() -> Self {
+        Self {
+            flows: LinkTable::default(),
+            posted: Posted::default(),
+            unexpected: Unexpected::default(),
+            sends: Slab::default(),
+            transfers: Slab::default(),
+            chores: Queue::default(),
+            notices: Notices(heap::Vec::new_in(Heap)),
+            growth_budget: GROWTH_BUDGET,
+            recorder: Recorder::default(),
+        }
+    }
+}
+
+impl Messenger {
+    /// Starts using a link that has been attached to the endpoint.
+    pub fn open(&mut self, link: LinkId, terms: Terms) {
+        let flow = self.flows.get_or_insert_with(link, Flow::default);
+        if !matches!(flow.state, State::Closed(_)) {
+            (flow.state, flow.eager_limit) = (State::Open, terms.eager_limit.min(EAGER_CEILING));
+            flow.schedule(link, &mut self.chores);
+        }
+    }
+
+    /// Takes in what has arrived and sends what there is room for. Says whether anything moved.
+    #[inline(always)]
+    pub fn progress(&mut self, endpoint: &mut impl Endpoint) -> bool {
+        endpoint.poll(self) | self.do_chores(endpoint)
+    }
+
+    #[inline(always)]
+    fn do_chores(&mut self, endpoint: &mut impl Endpoint) -> bool {
+        !self.chores.is_empty() && self.work_through_chores(endpoint)
+    }
+
+    #[inline(never)]
+    fn work_through_chores(&mut self, endpoint: &mut impl Endpoint) -> bool {
+        // A flush that finds no room goes to the back, so stop at the first one that comes round again.
+        let (mut moved, mut first_blocked) = (false, None);
+        while let Some(chore) = self.chores.front() {
+            if matches!(chore, Chore::Flush(link) if Some(link) == first_blocked) {
+                break;
+            }
+            self.chores.pop();
+            match chore {
+                Chore::Flush(link) => {
+                    moved |= self.flush(endpoint, link);
+                    if self.flows.get_mut(link).is_some_and(|flow| flow.reschedule(link, &mut self.chores)) {
+                        first_blocked.get_or_insert(link);
+                    }
+                    continue;
+                }
+                Chore::Fetch(ticket) => self.fetch(endpoint, ticket),
+                Chore::Withdraw(link, key) => {
+                    endpoint.memory(link).into_iter().for_each(|memory| memory.withdraw(link, key));
+                }
+                Chore::Transferred(link, len) => {
+                    endpoint.memory(link).into_iter().for_each(|memory| memory.transferred(link, len));
+                }
+                Chore::Expel(link, violation) => {
+                    self.notices.push(Notice::Violation(link, violation));
+                    self.close(endpoint, link, Ending::Lost);
+                }
+            }
+            moved = true;
+        }
+        moved
+    }
+
+    /// Ends `operation` with `outcome` if nothing has matched it. A send may have to ask its peer first.
+    pub fn cancel(&mut self, endpoint: &mut impl Endpoint, operation: &Operation, outcome: Outcome) {
+        match operation.place() {
+            _ if operation.is_done() => {}
+            Place::Posted(id) => self.unpost(id, outcome),
+            Place::Sending(ticket) => self.cancel_send(ticket, outcome),
+            Place::Arriving => {}
+        }
+        self.do_chores(endpoint);
+    }
+
+    /// Whether some transfer will stall unless [`Self::progress`] is called.
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        !(self.chores.is_empty() & self.sends.is_empty() & self.transfers.is_empty())
+    }
+
+    /// The links whose peers have something of ours to take in or answer.
+    pub fn awaited_links(&self) -> impl Iterator<Item = LinkId> {
+        self.flows.iter().filter(|(_, flow)| flow.awaits_peer()).map(|(link, _)| link)
+    }
+
+    /// Whether everything sent has left, or can never leave.
+    pub fn is_flushed(&self) -> bool {
+        self.flows.iter().all(|(_, flow)| flow.is_flushed()) && self.transfers.is_empty()
+    }
+
+    /// Whether [`Self::take_notice`] has anything.
+    #[inline]
+    pub fn has_notices(&self) -> bool {
+        !self.notices.0.is_empty()
+    }
+
+    /// One thing to act on.
+    pub fn take_notice(&mut self) -> Option<Notice> {
+        self.notices.0.pop()
+    }
+
+    /// The totals for one peer.
+    pub fn counters(&self, link: LinkId) -> Counters {
+        self.flows.get(link).map(|flow| flow.counters).unwrap_or_default()
+    }
+
+    /// The most recent events, oldest first.
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        self.recorder.iter()
+    }
+
+    #[inline(never)]
+    fn other_frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> Result<(), Violation> {
+        let flow =
+            self.flows.get_mut(link).filter(|flow| flow.state == State::Open).ok_or("a closed link")?;
+        match Frame::decode(header).ok_or("a frame of no known kind")? {
+            Frame::Eager { .. } => unreachable!("handled inline"),
+            Frame::More => self.more_arrived(link, payload),
+            Frame::Offer { envelope, ticket, readable, starved } => {
+                if starved && let Some(bytes) = flow.window.relieve(&mut self.growth_budget) {
+                    flow.reply(link, Frame::Credit { bytes }, &mut self.chores);
+                }
+                self.offer_arrived(link, envelope, ticket, readable, payload)
+            }
+            Frame::Clear { ticket, reply, length } => self.cleared(link, ticket, reply, length),
+            Frame::Data { ticket } => self.data_arrived(link, ticket, payload),
+            Frame::Taken { ticket } => self.answered(link, ticket, Outcome::Completed),
+            Frame::Retract { envelope, ticket } => Ok(self.retract(link, envelope, ticket)),
+            Frame::Retracted { ticket } => self.answered(link, ticket, Outcome::Cancelled),
+            Frame::Declined { ticket } => self.answered(link, ticket, Outcome::PeerFinished),
+            Frame::Credit { bytes } => Ok(flow.allowance.top_up(bytes)),
+        }
+    }
+
+    #[cold]
+    fn expel(&mut self, link: LinkId, violation: Violation) {
+        if let Some(flow) = self.flows.get_mut(link).filter(|flow| flow.state == State::Open) {
+            flow.state = State::Expelled;
+            self.chores.push(Chore::Expel(link, violation));
+        }
+    }
+}
+
+impl Sink for Messenger {
+    #[inline(always)]
+    fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
+        let expected = !self.posted.is_empty();
+        let handled = match Frame::decode(header) {
+            Some(Frame::Eager { envelope, length, ticket }) => {
+                self.eager_arrived(link, envelope, length, ticket, payload)
+            }
+            _ => self.other_frame(link, header, payload),
+        };
+        if let Err(violation) = handled {
+            self.expel(link, violation);
+        }
+        // Past the last posted receive, frames are cheaper left where they are than queued as unexpected.
+        if expected && self.posted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn access_ended(&mut self, _: LinkId, Token(ticket): Token, succeeded: bool) {
+        self.read_finished(ticket, succeeded);
+    }
+
+    fn broken(&mut self, link: LinkId, cause: io::Error) {
+        self.notices.push(Notice::Broken(link, cause));
+    }
+}
