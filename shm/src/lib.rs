@@ -1,1 +1,31 @@
-//! Weft's shared-memory fabric.
+//! The shared-memory fabric: rings, single-copy transfers and barrier flags between processes of one host.
+//!
+//! All shared memory is in sealed memfds that travel as descriptors. Nothing has a name, so nothing
+//! outlives the processes, and the size of `/dev/shm` does not matter.
+
+mod chooser;
+mod connector;
+mod doorbell;
+mod endpoint;
+mod flags;
+mod link;
+mod mappable;
+mod peer_memory;
+mod pool;
+mod reader;
+mod ring;
+mod segment;
+mod shared;
+mod stores;
+
+/// What the lock-free modules are built from. The model-checking tests substitute their own.
+mod sync {
+    pub use std::sync::atomic::AtomicU64;
+
+    pub use weft_fabric::barrier;
+}
+
+pub use connector::{Shm, open};
+pub use endpoint::ShmEndpoint;
+pub use flags::BarrierFlags;
+pub use mappable::Mappable;

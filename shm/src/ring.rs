@@ -1,0 +1,120 @@
+//! A queue of cache lines from one process to one other.
+//!
+//! A slot's first word is its ready mark, so a consumer that sees the mark already has the whole entry in
+//! its cache. That word never holds anything else, so an old entry cannot pass for a new one.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crate::sync::AtomicU64;
+
+/// What one slot carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// Shares a word with the mark.
+    pub note: u32,
+    pub words: [u64; 7],
+}
+
+#[repr(C, align(64))]
+#[derive(Default)]
+struct Slot {
+    mark: AtomicU64,
+    words: [AtomicU64; 7],
+}
+
+/// Two cache lines, because processors fetch them in pairs.
+#[repr(C, align(128))]
+#[derive(Default)]
+pub struct Line<T>(pub T);
+
+/// The shared part. All zeroes is an empty ring.
+#[repr(C)]
+pub struct Ring<const SLOTS: usize> {
+    consumed: Line<AtomicU64>,
+    slots: [Slot; SLOTS],
+}
+
+impl<const SLOTS: usize> Default for Ring<SLOTS> {
+    fn default() -> Self {
+        Self { consumed: Line::default(), slots: std::array::from_fn(|_| Slot::default()) }
+    }
+}
+
+impl<const SLOTS: usize> Ring<SLOTS> {
+    /// How many entries the consumer is known to be done with.
+    #[inline]
+    pub fn consumed(&self) -> u64 {
+        // Acquire: pairs with `publish`, so the consumer's reads come before the slot is written again.
+        self.consumed.0.load(Acquire)
+    }
+
+    #[inline(always)]
+    fn slot(&self, position: u64) -> &Slot {
+        &self.slots[position as usize % SLOTS]
+    }
+}
+
+/// The writing end's own state.
+#[derive(Default)]
+pub struct Producer {
+    pushed: u64,
+    /// Slots known to be free, so that the consumer's position is rarely read.
+    room: u64,
+}
+
+impl Producer {
+    /// How many entries have been pushed.
+    pub fn position(&self) -> u64 {
+        self.pushed
+    }
+
+    #[inline(always)]
+    pub fn has_room<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>) -> bool {
+        if self.room == 0 {
+            self.room = (SLOTS as u64).saturating_sub(self.pushed.wrapping_sub(ring.consumed()));
+        }
+        self.room > 0
+    }
+
+    /// Adds an entry, after [`Self::has_room`].
+    #[inline(always)]
+    pub fn push<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>, entry: Entry) {
+        let slot = ring.slot(self.pushed);
+        (self.pushed, self.room) = (self.pushed + 1, self.room - 1);
+        slot.words.iter().zip(entry.words).for_each(|(word, value)| word.store(value, Relaxed));
+        // Release: pairs with `Consumer::peek`, for these words and any payload that they point to.
+        slot.mark.store(u64::from(entry.note) << 32 | u64::from(self.pushed as u32), Release);
+    }
+}
+
+/// The reading end's own state.
+#[derive(Default)]
+pub struct Consumer {
+    popped: u64,
+}
+
+impl Consumer {
+    /// A copy of the next entry, if it is ready.
+    #[inline(always)]
+    pub fn peek<const SLOTS: usize>(&self, ring: &Ring<SLOTS>) -> Option<Entry> {
+        let slot = ring.slot(self.popped);
+        // Acquire: pairs with `Producer::push`.
+        let mark = slot.mark.load(Acquire);
+        (mark as u32 == (self.popped + 1) as u32).then(|| Entry {
+            note: (mark >> 32) as u32,
+            words: std::array::from_fn(|at| slot.words[at].load(Relaxed)),
+        })
+    }
+
+    /// Is done with the entry just peeked. Tells the producer if `urgent` or every so often, and says if it did.
+    #[inline(always)]
+    pub fn pop<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>, urgent: bool) -> bool {
+        self.popped += 1;
+        let publish = urgent || self.popped.is_multiple_of(SLOTS.div_ceil(8) as u64);
+        if publish {
+            // Release: pairs with `Ring::consumed`.
+            ring.consumed.0.store(self.popped, Release);
+        }
+        publish
+    }
+}
