@@ -1,0 +1,128 @@
+//! Turning what arrives on one connection back into records.
+
+use std::io;
+use std::ops::ControlFlow;
+
+use weft_fabric::{Buffer, Incoming, LinkId, Sink, Span};
+
+use crate::bytes::Bytes;
+use crate::reads::Reads;
+use crate::socket::Socket;
+use crate::wire::{PREFIX, Record, Request, junk};
+
+/// How far to read ahead when a piece may come next, since what is read ahead of one is copied twice.
+const GLIMPSE: usize = 4 << 10;
+
+/// A piece that is arriving.
+struct Piece {
+    rest: Span,
+    ends_read: bool,
+}
+
+#[derive(Default)]
+pub struct Inbox {
+    bytes: Bytes,
+    /// How many bytes the first frame lacks.
+    lacking: usize,
+    piece: Option<Piece>,
+    pub reads: Reads,
+}
+
+/// What one read of the socket got.
+pub struct Intake {
+    pub len: usize,
+    /// Whether it got all that it had room for, so that more may be waiting.
+    pub full: bool,
+}
+
+impl Inbox {
+    /// Whether bytes have been read and not delivered.
+    #[inline]
+    pub fn has_bytes(&self) -> bool {
+        !self.bytes.is_empty()
+    }
+
+    /// Reads the socket once. [`Self::deliver`] must have run to its end since the last time.
+    #[inline]
+    pub fn fill(&mut self, socket: &Socket) -> io::Result<Intake> {
+        let mut room = self.bytes.room(self.lacking + GLIMPSE);
+        if self.reads.awaits_answer() {
+            room = room.part(0, self.lacking + GLIMPSE);
+        }
+        let place = self.piece.as_ref().map(|piece| piece.rest);
+        // SAFETY: the room is ours, and a read's destination is lent to us until the read ends.
+        let len = unsafe { socket.read(place, room) }?;
+        let placed = self.piece.as_mut().map_or(0, |piece| piece.advance(len).len);
+        // SAFETY: the kernel wrote the rest there.
+        unsafe { self.bytes.commit(len - placed) };
+        self.bytes.release();
+        Ok(Intake { len, full: len - placed == room.len })
+    }
+
+    /// Hands over every whole record, unless the sink asks for a break.
+    #[inline]
+    pub fn deliver(
+        &mut self,
+        link: LinkId,
+        sink: &mut dyn Sink,
+        mut requested: impl FnMut(Request) -> io::Result<()>,
+    ) -> io::Result<ControlFlow<()>> {
+        let mut flow = ControlFlow::Continue(());
+        self.lacking = 0;
+        while flow.is_continue()
+            && (self.piece.is_none() || self.finish_piece(link, sink))
+            && let Some(record) = Record::decode(self.bytes.queued())?
+        {
+            match record {
+                Record::Frame { header, len } => {
+                    let Some(payload) = self.bytes.queued().get(PREFIX..PREFIX + len) else {
+                        self.lacking = PREFIX + len - self.bytes.len();
+                        break;
+                    };
+                    flow = sink.frame(link, header, payload.into());
+                    self.bytes.consume(len);
+                }
+                Record::Request(request) => requested(request)?,
+                Record::Piece { len } => {
+                    let (rest, ends_read) =
+                        self.reads.place(len).ok_or_else(|| junk("bytes that were not asked for"))?;
+                    self.piece = Some(Piece { rest, ends_read });
+                }
+                Record::Refusal => {
+                    let token = self.reads.end().ok_or_else(|| junk("a refusal of no request"))?;
+                    sink.access_ended(link, token, false);
+                }
+            }
+            self.bytes.consume(PREFIX);
+        }
+        self.bytes.release();
+        Ok(flow)
+    }
+
+    /// Stores what was read ahead of the piece, and says whether that is now whole.
+    fn finish_piece(&mut self, link: LinkId, sink: &mut dyn Sink) -> bool {
+        let Some(piece) = &mut self.piece else { return true };
+        let place = piece.advance(self.bytes.len());
+        // SAFETY: a read's destination is lent to us until the read ends.
+        unsafe {
+            Incoming::from(self.bytes.queued()).copy_into(&Buffer::contiguous(place.pointer(), place.len), 0);
+        }
+        self.bytes.consume(place.len);
+        let Some(piece) = self.piece.take_if(|piece| piece.rest.len == 0) else { return false };
+        if piece.ends_read
+            && let Some(token) = self.reads.end()
+        {
+            sink.access_ended(link, token, true);
+        }
+        true
+    }
+}
+
+impl Piece {
+    /// Counts up to `len` bytes as stored, and says where they belong.
+    fn advance(&mut self, len: usize) -> Span {
+        let place = self.rest.part(0, len.min(self.rest.len));
+        self.rest = self.rest.part(place.len, self.rest.len - place.len);
+        place
+    }
+}

@@ -1,0 +1,189 @@
+//! What waits to be written to one connection.
+
+use std::{io, slice};
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Header, Outgoing, Span};
+use zerocopy::IntoBytes;
+
+use crate::bytes::Bytes;
+use crate::socket::Socket;
+use crate::wire::{LONGEST_PAYLOAD, LONGEST_PIECE, MOST_READS, PREFIX, Record, junk};
+
+/// From this length, a payload is written from where it is rather than copied to share a system call.
+const SHORTEST_DIRECT: usize = 24 << 10;
+/// Frames are held back only up to what one offloaded packet carries, so that the peer can start on them.
+const BURST: usize = 63 << 10;
+
+/// What is left of the answer to a request.
+struct Answer {
+    exposure: u64,
+    /// `None` for a refusal.
+    rest: Option<Span>,
+}
+
+/// Exposed bytes whose prefix has been queued.
+struct Piece {
+    exposure: u64,
+    rest: Span,
+    /// How many queued bytes go before them.
+    behind: usize,
+}
+
+pub struct Outbox {
+    bytes: Bytes,
+    piece: Option<Piece>,
+    answers: heap::Vec<Answer>,
+    /// The socket took less than it was given, and has not reported room since.
+    pub blocked: bool,
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Self { bytes: Bytes::default(), piece: None, answers: heap::Vec::new_in(Heap), blocked: false }
+    }
+}
+
+/// # Safety
+/// `span` stays readable and unchanged for the lifetime chosen.
+unsafe fn view<'a>(span: Span) -> &'a [u8] {
+    // SAFETY: the caller's promise. An empty span may have any address.
+    if span.len == 0 { &[] } else { unsafe { slice::from_raw_parts(span.pointer(), span.len) } }
+}
+
+impl Outbox {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty() && self.piece.is_none() && self.answers.is_empty()
+    }
+
+    /// Whether a record with no body can be queued.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.bytes.fits(PREFIX)
+    }
+
+    /// Queues a record's prefix, for which there must be room.
+    #[inline]
+    pub fn push(&mut self, record: Record) {
+        self.append(record.encode().as_bytes().into(), PREFIX);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, bytes: Outgoing<'_>, len: usize) {
+        let room = self.bytes.room(len).part(0, len);
+        // SAFETY: the room is ours, and is filled before it is counted.
+        unsafe {
+            bytes.copy_to_span(room);
+            self.bytes.commit(len);
+        }
+    }
+
+    /// Takes a frame with a prefix of `payload` if there is room, and says how long that prefix is.
+    #[inline]
+    pub fn send(
+        &mut self,
+        socket: &Socket,
+        header: Header,
+        payload: Outgoing<'_>,
+    ) -> io::Result<Option<usize>> {
+        let len = payload.len().min(LONGEST_PAYLOAD);
+        let direct = payload.span().filter(|_| len >= SHORTEST_DIRECT);
+        let overflows = |bytes: &Bytes| !bytes.fits(PREFIX + len);
+        let ends_burst = direct.is_none() && self.bytes.len() + PREFIX + len > BURST;
+        if (ends_burst || overflows(&self.bytes)) && !self.blocked {
+            self.write_queued(socket, &[])?;
+        }
+        if overflows(&self.bytes) {
+            return Ok(None);
+        }
+        self.push(Record::Frame { header, len });
+        match direct {
+            Some(span) if !self.blocked => {
+                // SAFETY: a payload is readable for the length of this call.
+                let body = unsafe { view(span.part(0, len)) };
+                let rest = &body[self.write_queued(socket, body)?..];
+                if !rest.is_empty() {
+                    self.append(rest.into(), rest.len());
+                }
+            }
+            _ => self.append(payload, len),
+        }
+        Ok(Some(len))
+    }
+
+    /// Queues the answer to a request for `bytes`, or a refusal.
+    ///
+    /// # Safety
+    /// `bytes` stay readable for as long as [`Self::uses`] says so.
+    pub unsafe fn answer(&mut self, exposure: u64, bytes: Option<Span>) -> io::Result<()> {
+        if self.answers.len() == MOST_READS {
+            return Err(junk("more requests than it may have waiting"));
+        }
+        self.answers.push(Answer { exposure, rest: bytes });
+        Ok(())
+    }
+
+    /// Whether bytes of `exposure` have yet to be written.
+    pub fn uses(&self, exposure: u64) -> bool {
+        self.piece.as_ref().is_some_and(|piece| piece.exposure == exposure)
+            || self.answers.iter().any(|answer| answer.exposure == exposure && answer.rest.is_some())
+    }
+
+    /// Writes the queued frames and at most one piece, as far as there is room.
+    #[inline]
+    pub fn write(&mut self, socket: &Socket) -> io::Result<()> {
+        if !self.answers.is_empty() && self.piece.is_none() && self.has_room() {
+            self.begin_piece();
+        }
+        self.write_queued(socket, &[]).map(drop)
+    }
+
+    fn begin_piece(&mut self) {
+        let Answer { exposure, rest } = self.answers[0];
+        let Some(rest) = rest else {
+            self.answers.remove(0);
+            return self.push(Record::Refusal);
+        };
+        let len = rest.len.min(LONGEST_PIECE);
+        self.push(Record::Piece { len });
+        self.piece = Some(Piece { exposure, rest: rest.part(0, len), behind: self.bytes.len() });
+        if len < rest.len {
+            self.answers[0].rest = Some(rest.part(len, rest.len - len));
+        } else {
+            self.answers.remove(0);
+        }
+    }
+
+    /// What is to be written, in order.
+    #[inline]
+    pub fn parts(&self) -> [&[u8]; 3] {
+        let queued = self.bytes.queued();
+        let Some(Piece { rest, behind, .. }) = self.piece else { return [queued, &[], &[]] };
+        // SAFETY: the promise made to `answer`.
+        [&queued[..behind], unsafe { view(rest) }, &queued[behind..]]
+    }
+
+    /// Writes what is queued and then `extra` in one call, and says how much of `extra` went.
+    fn write_queued(&mut self, socket: &Socket, extra: &[u8]) -> io::Result<usize> {
+        let [before, piece, after] = self.parts();
+        let parts = [before, piece, after, extra];
+        if parts.iter().all(|part| part.is_empty()) {
+            return Ok(0);
+        }
+        let (mut written, lens) = (socket.write(parts)?, parts.map(<[u8]>::len));
+        self.blocked = written < lens.iter().sum();
+        let [before, of_piece, after, of_extra] = lens.map(|len| {
+            let taken = len.min(written);
+            written -= taken;
+            taken
+        });
+        self.bytes.consume(before + after);
+        self.bytes.release();
+        self.piece.take_if(|Piece { rest, behind, .. }| {
+            (*rest, *behind) = (rest.part(of_piece, rest.len - of_piece), *behind - before);
+            rest.len == 0
+        });
+        Ok(of_extra)
+    }
+}
