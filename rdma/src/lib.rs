@@ -1,1 +1,5 @@
-//! Weft's verbs and libfabric fabrics.
+//! Weft's fabrics for RDMA adapters. Their C libraries are loaded only when a link needs them.
+
+mod verbs;
+
+pub use verbs::{MalformedDevices, Verbs};
