@@ -1,1 +1,5 @@
-//! Tests of Weft that need a machine set up.
+//! Tests of Weft that need a machine set up, and the rigs that set it up.
+//!
+//! They need root, so they are ignored unless asked for: `cargo test -p weft-hwtests -- --include-ignored`.
+
+pub mod rig;
