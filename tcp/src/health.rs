@@ -48,7 +48,8 @@ struct Info {
     _received: [u32; 3],
     segments_in: u32,
     unsent_bytes: u32,
-    _statistics: [u32; 20],
+    least_round_trip_microseconds: u32,
+    _statistics: [u32; 19],
     /// Left as it was by kernels before 5.4.
     peer_window: u32,
 }
@@ -72,6 +73,11 @@ impl Info {
 /// Whether the peer's kernel has everything that was written, or never will.
 pub fn is_settled(socket: &impl AsFd) -> bool {
     Info::of(socket).map_or(true, |info| info.is_settled())
+}
+
+/// The shortest round trip seen so far.
+pub fn round_trip(socket: &impl AsFd) -> Option<Duration> {
+    Info::of(socket).ok().map(|info| Duration::from_micros(info.least_round_trip_microseconds.into()))
 }
 
 /// A run of retransmissions of one segment.

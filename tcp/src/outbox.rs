@@ -10,9 +10,8 @@ use crate::bytes::Bytes;
 use crate::socket::Socket;
 use crate::wire::{LONGEST_PAYLOAD, LONGEST_PIECE, MOST_READS, PREFIX, Record, junk};
 
-/// From this length, a payload is written from where it is rather than copied to share a system call.
-const SHORTEST_DIRECT: usize = 24 << 10;
-/// Frames are held back only up to what one offloaded packet carries, so that the peer can start on them.
+/// What one offloaded packet carries. A frame that leaves no room in it for another as long is written at
+/// once, from where it is. On loopback, longer bursts delay the peer's start and shorter ones cost calls.
 const BURST: usize = 63 << 10;
 
 /// What is left of the answer to a request.
@@ -88,18 +87,15 @@ impl Outbox {
         payload: Outgoing<'_>,
     ) -> io::Result<Option<usize>> {
         let len = payload.len().min(LONGEST_PAYLOAD);
-        let direct = payload.span().filter(|_| len >= SHORTEST_DIRECT);
-        let overflows = |bytes: &Bytes| !bytes.fits(PREFIX + len);
-        let ends_burst = direct.is_none() && self.bytes.len() + PREFIX + len > BURST;
-        if (ends_burst || overflows(&self.bytes)) && !self.blocked {
+        if !self.blocked && (self.bytes.len() >= BURST || !self.bytes.fits(PREFIX + len)) {
             self.write_queued(socket, &[])?;
         }
-        if overflows(&self.bytes) {
+        if !self.bytes.fits(PREFIX + len) {
             return Ok(None);
         }
         self.push(Record::Frame { header, len });
-        match direct {
-            Some(span) if !self.blocked => {
+        match payload.span() {
+            Some(span) if self.bytes.len() + 2 * len >= BURST && !self.blocked => {
                 // SAFETY: a payload is readable for the length of this call.
                 let body = unsafe { view(span.part(0, len)) };
                 let rest = &body[self.write_queued(socket, body)?..];

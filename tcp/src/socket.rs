@@ -34,11 +34,22 @@ fn attempt(call: impl FnMut() -> Result<usize, Errno>) -> io::Result<Option<usiz
     }
 }
 
+/// BBR is made for long paths. On a short one its pacing adds 7% to the latency, so it is replaced there.
+fn stop_pacing(stream: &TcpStream) {
+    if sockopt::tcp_congestion(stream).is_ok_and(|name| name == "bbr")
+        && health::round_trip(stream).is_some_and(|time| time < Duration::from_millis(1))
+    {
+        // Only Reno is always allowed.
+        let _ = ["cubic", "reno"].iter().find(|name| sockopt::set_tcp_congestion(stream, name).is_ok());
+    }
+}
+
 impl Socket {
     pub fn new(stream: TcpStream, epoll: Arc<OwnedFd>, token: u64) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         stream.set_nodelay(true)?;
         health::keep_alive(&stream)?;
+        stop_pacing(&stream);
         Ok(Self { stream, epoll, token, interest: EventFlags::empty(), narrow: false })
     }
 

@@ -9,7 +9,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 /// The longest payload of a frame.
 pub const LONGEST_PAYLOAD: usize = 64 << 10;
 /// The longest piece of an answer, and so the most that a frame waits behind.
-pub const LONGEST_PIECE: usize = 512 << 10;
+pub const LONGEST_PIECE: usize = 1 << 20;
 /// How many reads may await their answers, which bounds what a peer can make us remember.
 pub const MOST_READS: usize = 32;
 /// The length of a prefix.
