@@ -110,9 +110,7 @@ fn nat_rewrites_the_source() {
 #[ignore = "needs root"]
 fn a_narrow_hop_swallows_long_packets() {
     let (network, a, b) = two_hosts();
-    network.set_mtu(&a, 9000, 9000);
-    network.set_mtu(&b, 9000, 1500);
-    a.disable_offload();
+    network.make_mtu_black_hole([&a, &b]);
     let mut pair = connect(&a, &b);
     assert!(carries(&mut pair, 1000, PATIENCE));
     assert!(!carries(&mut pair, 4000, SILENCE));

@@ -41,6 +41,16 @@ impl Network {
         self.drop_packets(&format!("meta l4proto tcp numgen random mod 100 < {percent}"));
     }
 
+    /// Gives `hosts` jumbo frames and no offload, across a hop that carries 1,500 bytes and tells no one.
+    pub fn make_mtu_black_hole(&self, hosts: [&Host; 2]) {
+        for host in hosts {
+            self.set_mtu(host, 9000);
+            host.disable_offload();
+        }
+        // A short MTU on a port would not do: a veth tells the sender that it dropped the packet.
+        self.drop_packets("meta length > 1500");
+    }
+
     /// Drops everything between `host` and the other hosts.
     pub fn isolate(&self, host: &Host) {
         self.drop_packets(&format!("ether saddr {}", host.mac()));

@@ -17,9 +17,11 @@ mod faults;
 mod host;
 mod job;
 mod network;
+mod together;
 mod tools;
 
 pub use delay::Delay;
 pub use host::Host;
 pub use job::Job;
 pub use network::{Family, Network};
+pub use together::together;

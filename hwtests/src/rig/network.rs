@@ -96,9 +96,9 @@ impl Network {
         host
     }
 
-    /// Sets the MTU at each end of the link of `host`. The switch drops what is too long, and tells no one.
-    pub fn set_mtu(&self, host: &Host, at_host: u32, at_switch: u32) {
-        host.shell(&format!("ip link set eth0 mtu {at_host}"));
-        self.head.shell(&format!("ip link set {} mtu {at_switch}", host.port()));
+    /// Sets the MTU at both ends of the link of `host`.
+    pub fn set_mtu(&self, host: &Host, mtu: u32) {
+        host.shell(&format!("ip link set eth0 mtu {mtu}"));
+        self.head.shell(&format!("ip link set {} mtu {mtu}", host.port()));
     }
 }
