@@ -1,27 +1,52 @@
 //! InfiniBand and RoCE through libibverbs.
+//!
+//! A process opens each [`port`] once. An endpoint has a [`station`] of shared queues, and a [`rail`] of its own
+//! state, on each port that it uses. A [`link`] has a [`path`] on each port that a [`survey`] found to work.
 
+mod access;
+mod beacon;
+mod budget;
+mod connector;
 mod discovery;
+mod endpoint;
+mod exposure;
+mod ibv;
+mod link;
+mod outbox;
+mod path;
+mod port;
+mod rail;
+mod route;
 mod selection;
+mod sender;
+mod station;
+mod survey;
 
+use std::any::Any;
 use std::io;
 use std::sync::Arc;
 
-use weft_fabric::{Alarm, Connector, Endpoint, Fabric};
+use weft_fabric::{Alarm, Connector, Endpoint, Fabric, Span};
 
+use self::connector::VerbsConnector;
 use self::discovery::Sysfs;
-use self::selection::Choice;
+use self::endpoint::VerbsEndpoint;
+use self::port::Ports;
 pub use self::selection::MalformedDevices;
+use crate::registration::Promise;
 
 /// The fabric for InfiniBand and RoCE adapters.
 pub struct Verbs {
-    choices: Vec<Choice>,
-    node: usize,
+    ports: Arc<Ports>,
 }
 
 impl Verbs {
     /// A fabric on the listed devices, such as `mlx5_0:1,mlx5_1`, or else on the best for the calling thread.
+    ///
+    /// Nothing is loaded or opened before the first [`Fabric::open`].
     pub fn new(devices: Option<&str>) -> Result<Self, MalformedDevices> {
-        Ok(Self { choices: selection::parse(devices.unwrap_or_default())?, node: discovery::current_node() })
+        let choices = selection::parse(devices.unwrap_or_default())?;
+        Ok(Self { ports: Arc::new(Ports::new(choices, discovery::current_node())) })
     }
 
     /// Whether this host has an InfiniBand or RoCE device. It loads nothing.
@@ -35,8 +60,13 @@ impl Fabric for Verbs {
         "verbs"
     }
 
-    fn open(&self, _: &Arc<Alarm>) -> io::Result<(Box<dyn Connector>, Box<dyn Endpoint>)> {
-        Sysfs::system().active_ports(&self.choices, self.node)?;
-        Err(io::ErrorKind::Unsupported.into())
+    fn open(&self, alarm: &Arc<Alarm>) -> io::Result<(Box<dyn Connector>, Box<dyn Endpoint>)> {
+        let connector = VerbsConnector::new(self.ports.clone(), alarm.clone())?;
+        Ok((Box::new(connector), Box::new(VerbsEndpoint::new(alarm.clone()))))
+    }
+
+    unsafe fn register(&self, span: Span) -> Option<Box<dyn Any + Send + Sync>> {
+        // SAFETY: the caller makes the same promise.
+        Some(Box::new(unsafe { Promise::new(span) }))
     }
 }

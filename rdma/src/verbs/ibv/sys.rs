@@ -13,6 +13,8 @@ pub type __u64 = libc::c_ulonglong;
 pub type __be16 = __u16;
 pub type __be32 = __u32;
 pub type __be64 = __u64;
+pub const IB_UVERBS_QPF_GRH_REQUIRED: ib_uverbs_query_port_flags = 1;
+pub type ib_uverbs_query_port_flags = libc::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub union ibv_gid {
@@ -164,10 +166,52 @@ pub const IBV_MTU_1024: ibv_mtu = 3;
 pub const IBV_MTU_2048: ibv_mtu = 4;
 pub const IBV_MTU_4096: ibv_mtu = 5;
 pub type ibv_mtu = libc::c_uint;
+pub const IBV_PORT_NOP: ibv_port_state = 0;
+pub const IBV_PORT_DOWN: ibv_port_state = 1;
+pub const IBV_PORT_INIT: ibv_port_state = 2;
+pub const IBV_PORT_ARMED: ibv_port_state = 3;
+pub const IBV_PORT_ACTIVE: ibv_port_state = 4;
+pub const IBV_PORT_ACTIVE_DEFER: ibv_port_state = 5;
+pub type ibv_port_state = libc::c_uint;
 pub const IBV_LINK_LAYER_UNSPECIFIED: _bindgen_ty_13 = 0;
 pub const IBV_LINK_LAYER_INFINIBAND: _bindgen_ty_13 = 1;
 pub const IBV_LINK_LAYER_ETHERNET: _bindgen_ty_13 = 2;
 pub type _bindgen_ty_13 = libc::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ibv_port_attr {
+    pub state: ibv_port_state,
+    pub max_mtu: ibv_mtu,
+    pub active_mtu: ibv_mtu,
+    pub gid_tbl_len: libc::c_int,
+    pub port_cap_flags: u32,
+    pub max_msg_sz: u32,
+    pub bad_pkey_cntr: u32,
+    pub qkey_viol_cntr: u32,
+    pub pkey_tbl_len: u16,
+    pub lid: u16,
+    pub sm_lid: u16,
+    pub lmc: u8,
+    pub max_vl_num: u8,
+    pub sm_sl: u8,
+    pub subnet_timeout: u8,
+    pub init_type_reply: u8,
+    pub active_width: u8,
+    pub active_speed: u8,
+    pub phys_state: u8,
+    pub link_layer: u8,
+    pub flags: u8,
+    pub port_cap_flags2: u16,
+}
+impl Default for ibv_port_attr {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub const IBV_EVENT_CQ_ERR: ibv_event_type = 0;
 pub const IBV_EVENT_QP_FATAL: ibv_event_type = 1;
 pub const IBV_EVENT_QP_REQ_ERR: ibv_event_type = 2;
@@ -409,25 +453,6 @@ pub struct ibv_global_route {
     pub traffic_class: u8,
 }
 impl Default for ibv_global_route {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-#[repr(C)]
-#[derive(Copy, Clone)]
-pub struct ibv_grh {
-    pub version_tclass_flow: __be32,
-    pub paylen: __be16,
-    pub next_hdr: u8,
-    pub hop_limit: u8,
-    pub sgid: ibv_gid,
-    pub dgid: ibv_gid,
-}
-impl Default for ibv_grh {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -1090,24 +1115,10 @@ pub struct Library {
     ) -> libc::c_int,
     pub ibv_alloc_pd: unsafe extern "C" fn(context: *mut ibv_context) -> *mut ibv_pd,
     pub ibv_dealloc_pd: unsafe extern "C" fn(pd: *mut ibv_pd) -> libc::c_int,
-    pub ibv_reg_mr_iova2: unsafe extern "C" fn(
-        pd: *mut ibv_pd,
-        addr: *mut libc::c_void,
-        length: usize,
-        iova: u64,
-        access: libc::c_uint,
-    ) -> *mut ibv_mr,
     pub ibv_reg_mr: unsafe extern "C" fn(
         pd: *mut ibv_pd,
         addr: *mut libc::c_void,
         length: usize,
-        access: libc::c_int,
-    ) -> *mut ibv_mr,
-    pub ibv_reg_mr_iova: unsafe extern "C" fn(
-        pd: *mut ibv_pd,
-        addr: *mut libc::c_void,
-        length: usize,
-        iova: u64,
         access: libc::c_int,
     ) -> *mut ibv_mr,
     pub ibv_dereg_mr: unsafe extern "C" fn(mr: *mut ibv_mr) -> libc::c_int,
@@ -1136,12 +1147,6 @@ pub struct Library {
         unsafe extern "C" fn(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, attr_mask: libc::c_int) -> libc::c_int,
     pub ibv_destroy_qp: unsafe extern "C" fn(qp: *mut ibv_qp) -> libc::c_int,
     pub ibv_create_ah: unsafe extern "C" fn(pd: *mut ibv_pd, attr: *mut ibv_ah_attr) -> *mut ibv_ah,
-    pub ibv_create_ah_from_wc: unsafe extern "C" fn(
-        pd: *mut ibv_pd,
-        wc: *mut ibv_wc,
-        grh: *mut ibv_grh,
-        port_num: u8,
-    ) -> *mut ibv_ah,
     pub ibv_destroy_ah: unsafe extern "C" fn(ah: *mut ibv_ah) -> libc::c_int,
     pub ibv_fork_init: unsafe extern "C" fn() -> libc::c_int,
     pub ibv_is_fork_initialized: unsafe extern "C" fn() -> ibv_fork_status,
@@ -1173,9 +1178,7 @@ impl Library {
         let ibv_query_pkey = __library.get(b"ibv_query_pkey\0").map(|sym| *sym)?;
         let ibv_alloc_pd = __library.get(b"ibv_alloc_pd\0").map(|sym| *sym)?;
         let ibv_dealloc_pd = __library.get(b"ibv_dealloc_pd\0").map(|sym| *sym)?;
-        let ibv_reg_mr_iova2 = __library.get(b"ibv_reg_mr_iova2\0").map(|sym| *sym)?;
         let ibv_reg_mr = __library.get(b"ibv_reg_mr\0").map(|sym| *sym)?;
-        let ibv_reg_mr_iova = __library.get(b"ibv_reg_mr_iova\0").map(|sym| *sym)?;
         let ibv_dereg_mr = __library.get(b"ibv_dereg_mr\0").map(|sym| *sym)?;
         let ibv_create_comp_channel = __library.get(b"ibv_create_comp_channel\0").map(|sym| *sym)?;
         let ibv_destroy_comp_channel = __library.get(b"ibv_destroy_comp_channel\0").map(|sym| *sym)?;
@@ -1189,7 +1192,6 @@ impl Library {
         let ibv_modify_qp = __library.get(b"ibv_modify_qp\0").map(|sym| *sym)?;
         let ibv_destroy_qp = __library.get(b"ibv_destroy_qp\0").map(|sym| *sym)?;
         let ibv_create_ah = __library.get(b"ibv_create_ah\0").map(|sym| *sym)?;
-        let ibv_create_ah_from_wc = __library.get(b"ibv_create_ah_from_wc\0").map(|sym| *sym)?;
         let ibv_destroy_ah = __library.get(b"ibv_destroy_ah\0").map(|sym| *sym)?;
         let ibv_fork_init = __library.get(b"ibv_fork_init\0").map(|sym| *sym)?;
         let ibv_is_fork_initialized = __library.get(b"ibv_is_fork_initialized\0").map(|sym| *sym)?;
@@ -1209,9 +1211,7 @@ impl Library {
             ibv_query_pkey,
             ibv_alloc_pd,
             ibv_dealloc_pd,
-            ibv_reg_mr_iova2,
             ibv_reg_mr,
-            ibv_reg_mr_iova,
             ibv_dereg_mr,
             ibv_create_comp_channel,
             ibv_destroy_comp_channel,
@@ -1225,7 +1225,6 @@ impl Library {
             ibv_modify_qp,
             ibv_destroy_qp,
             ibv_create_ah,
-            ibv_create_ah_from_wc,
             ibv_destroy_ah,
             ibv_fork_init,
             ibv_is_fork_initialized,
@@ -1299,16 +1298,6 @@ impl Library {
     pub unsafe fn ibv_dealloc_pd(&self, pd: *mut ibv_pd) -> libc::c_int {
         (self.ibv_dealloc_pd)(pd)
     }
-    pub unsafe fn ibv_reg_mr_iova2(
-        &self,
-        pd: *mut ibv_pd,
-        addr: *mut libc::c_void,
-        length: usize,
-        iova: u64,
-        access: libc::c_uint,
-    ) -> *mut ibv_mr {
-        (self.ibv_reg_mr_iova2)(pd, addr, length, iova, access)
-    }
     pub unsafe fn ibv_reg_mr(
         &self,
         pd: *mut ibv_pd,
@@ -1317,16 +1306,6 @@ impl Library {
         access: libc::c_int,
     ) -> *mut ibv_mr {
         (self.ibv_reg_mr)(pd, addr, length, access)
-    }
-    pub unsafe fn ibv_reg_mr_iova(
-        &self,
-        pd: *mut ibv_pd,
-        addr: *mut libc::c_void,
-        length: usize,
-        iova: u64,
-        access: libc::c_int,
-    ) -> *mut ibv_mr {
-        (self.ibv_reg_mr_iova)(pd, addr, length, iova, access)
     }
     pub unsafe fn ibv_dereg_mr(&self, mr: *mut ibv_mr) -> libc::c_int {
         (self.ibv_dereg_mr)(mr)
@@ -1387,15 +1366,6 @@ impl Library {
     }
     pub unsafe fn ibv_create_ah(&self, pd: *mut ibv_pd, attr: *mut ibv_ah_attr) -> *mut ibv_ah {
         (self.ibv_create_ah)(pd, attr)
-    }
-    pub unsafe fn ibv_create_ah_from_wc(
-        &self,
-        pd: *mut ibv_pd,
-        wc: *mut ibv_wc,
-        grh: *mut ibv_grh,
-        port_num: u8,
-    ) -> *mut ibv_ah {
-        (self.ibv_create_ah_from_wc)(pd, wc, grh, port_num)
     }
     pub unsafe fn ibv_destroy_ah(&self, ah: *mut ibv_ah) -> libc::c_int {
         (self.ibv_destroy_ah)(ah)
