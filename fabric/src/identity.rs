@@ -16,6 +16,11 @@ impl ProcessId {
     pub fn random() -> Self {
         Self(random())
     }
+
+    /// The id as bytes that are the same on every machine.
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0.to_le_bytes()
+    }
 }
 
 impl fmt::Display for ProcessId {

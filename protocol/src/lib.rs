@@ -5,17 +5,20 @@
 
 mod credit;
 mod envelope;
+pub mod handshake;
 pub mod matcher;
 mod messenger;
 mod operation;
 mod queue;
 mod record;
+mod replay;
 pub mod schedule;
 mod slab;
 mod wire;
 
 pub use envelope::{ContextId, Envelope, Rank, Tag};
-pub use messenger::{Claimed, Ending, Intent, Message, Messenger, Mode, Notice, Receive};
+pub use messenger::{Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, Receive};
 pub use operation::{Operation, Outcome, Phase, Report};
 pub use record::{Counters, Event, EventKind};
+pub use replay::Replay;
 pub use slab::Slab;

@@ -156,6 +156,14 @@ impl<T> Posted<T> {
         self.entries.is_empty()
     }
 
+    /// The patterns that have a wildcard.
+    pub fn wildcards(&self) -> impl Iterator<Item = Envelope> {
+        self.iter()
+            .map(|(_, pattern, _)| pattern)
+            .filter(|pattern| pattern.shape() != EXACT)
+            .take(self.wildcards)
+    }
+
     /// Every receive with its id and pattern, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, Envelope, &T)> {
         self.entries.iter().map(|(id, entry)| (id, entry.envelope, &entry.value))

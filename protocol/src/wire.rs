@@ -7,7 +7,7 @@ use weft_fabric::{Header, RemoteKey};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::envelope::EXACT;
-use crate::{ContextId, Envelope};
+use crate::{ContextId, Envelope, Generation};
 
 /// A messenger's id for one of its unfinished transfers, which the peer quotes back.
 pub(crate) type Ticket = u32;
@@ -20,7 +20,7 @@ pub(crate) enum Frame {
     /// The next bytes of the last `Eager`.
     More,
     /// A message that stays with its sender until it is matched. The payload is [`Offered`].
-    Offer { envelope: Envelope, ticket: Ticket, readable: bool, starved: bool },
+    Offer { envelope: Envelope, ticket: Ticket, exposed_in: Option<Generation>, starved: bool },
     /// Asks for the first `length` bytes of an offer.
     Clear { ticket: Ticket, reply: Ticket, length: usize },
     /// The next bytes of a cleared offer.
@@ -44,6 +44,8 @@ pub(crate) struct Offered {
     pub key: RemoteKey,
 }
 
+/// Not a messenger's frame, but one of the replay layer below it.
+pub(crate) const ACKNOWLEDGEMENT: u8 = 0;
 const EAGER: u8 = 1;
 const MORE: u8 = 2;
 const OFFER: u8 = 3;
@@ -66,8 +68,9 @@ impl Frame {
         match self {
             Self::Eager { envelope, length, ticket } => header(EAGER, length, ticket, words(envelope)),
             Self::More => header(MORE, 0, 0, [0; 2]),
-            Self::Offer { envelope, ticket, readable, starved } => {
-                header(OFFER, usize::from(readable) | usize::from(starved) << 1, ticket, words(envelope))
+            Self::Offer { envelope, ticket, exposed_in, starved } => {
+                let exposure = exposed_in.map_or(0, |Generation(number)| usize::from(number) << 2 | 1);
+                header(OFFER, exposure | usize::from(starved) << 1, ticket, words(envelope))
             }
             Self::Clear { ticket, reply, length } => header(CLEAR, 0, ticket, [reply.into(), length as u64]),
             Self::Data { ticket } => header(DATA, 0, ticket, [0; 2]),
@@ -90,7 +93,7 @@ impl Frame {
             OFFER => Self::Offer {
                 envelope: envelope?,
                 ticket,
-                readable: detail & 1 != 0,
+                exposed_in: (detail & 1 != 0).then_some(Generation((detail >> 2) as u16)),
                 starved: detail & 2 != 0,
             },
             CLEAR => Self::Clear { ticket, reply: second as u32, length: third as usize },

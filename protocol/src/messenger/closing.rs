@@ -3,10 +3,10 @@
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Endpoint, LinkId};
 
-use super::Messenger;
 use super::flow::{Flow, State};
+use super::{Messenger, Receive};
 use crate::queue::Queue;
-use crate::{Operation, Outcome};
+use crate::{ContextId, Operation, Outcome};
 
 /// Why a peer is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,12 +47,27 @@ impl Messenger {
         for ticket in self.transfers.select(|transfer| transfer.heading.link == link) {
             self.fail_transfer(ticket, ending.outcome());
         }
+        self.give_up_receives(|receive| receive.link == Some(link), ending);
+    }
+
+    /// Detaches a link that has broken but will be replaced. Reads under way start again as streams.
+    pub fn suspend(&mut self, endpoint: &mut impl Endpoint, link: LinkId) {
+        endpoint.detach(link, self);
+        for ticket in self.transfers.select(|transfer| transfer.heading.link == link && transfer.is_reading())
+        {
+            self.read_finished(ticket, false);
+        }
+    }
+
+    /// Settles the receives from any source in a context whose other members are all gone.
+    pub fn close_context(&mut self, context: ContextId, ending: Ending) {
+        self.give_up_receives(|receive| receive.link.is_none() && receive.pattern.context == context, ending);
+    }
+
+    fn give_up_receives(&mut self, test: impl Fn(&Receive) -> bool, ending: Ending) {
         let mut waiting = heap::Vec::new_in(Heap);
         waiting.extend(
-            self.posted
-                .iter()
-                .filter(|(.., posted)| posted.0.link == Some(link))
-                .map(|(id, _, posted)| (id, posted.1)),
+            self.posted.iter().filter(|(.., posted)| test(&posted.0)).map(|(id, _, posted)| (id, posted.1)),
         );
         for (id, operation) in waiting {
             self.receive_outlived_peer(id, operation, ending);

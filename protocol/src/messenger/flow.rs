@@ -2,7 +2,7 @@
 
 use weft_fabric::LinkId;
 
-use super::{Chore, Ending};
+use super::{Chore, Ending, Generation};
 use crate::Counters;
 use crate::credit::{Allowance, Window};
 use crate::queue::Queue;
@@ -32,6 +32,7 @@ pub(super) enum Remainder {
 #[derive(Default)]
 pub(super) struct Flow {
     pub state: State,
+    pub generation: Generation,
     pub eager_limit: usize,
     pub allowance: Allowance,
     pub window: Window,

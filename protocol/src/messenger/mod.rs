@@ -23,7 +23,15 @@ use crate::operation::Place;
 use crate::queue::Queue;
 use crate::record::Recorder;
 use crate::wire::{Frame, Ticket};
-use crate::{Counters, Event, Operation, Outcome, Report, Slab};
+use crate::{ContextId, Counters, Event, Operation, Outcome, Report, Slab};
+
+/// Tells apart the links that two processes have had, one after another. Both ends use the same number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Generation(pub u16);
+
+/// A key to a sender's memory, which is good only on the link that it was made for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Exposure(RemoteKey, Generation);
 
 /// Something that a messenger needs its owner to act on.
 #[derive(Debug)]
@@ -35,7 +43,7 @@ pub enum Notice {
     /// The operation with this watcher has changed phase.
     Changed(u32),
     /// The fabric has lost this link.
-    Broken(LinkId, io::Error),
+    Broken(LinkId, Generation, io::Error),
     /// The peer sent a frame that no messenger would. The link has been closed as lost.
     Violation(LinkId, &'static str),
 }
@@ -44,7 +52,7 @@ pub enum Notice {
 #[derive(Clone, Copy)]
 enum Chore {
     Fetch(Ticket),
-    Withdraw(LinkId, RemoteKey),
+    Withdraw(LinkId, Exposure),
     Transferred(LinkId, usize),
     Flush(LinkId),
     Expel(LinkId, &'static str),
@@ -114,10 +122,11 @@ impl Default for Messenger {
 
 impl Messenger {
     /// Starts using a link that has been attached to the endpoint.
-    pub fn open(&mut self, link: LinkId, terms: Terms) {
+    pub fn open(&mut self, link: LinkId, terms: Terms, generation: Generation) {
         let flow = self.flows.get_or_insert_with(link, Flow::default);
         if !matches!(flow.state, State::Closed(_)) {
             (flow.state, flow.eager_limit) = (State::Open, terms.eager_limit.min(EAGER_CEILING));
+            flow.generation = generation;
             flow.schedule(link, &mut self.chores);
         }
     }
@@ -151,8 +160,10 @@ impl Messenger {
                     continue;
                 }
                 Chore::Fetch(ticket) => self.fetch(endpoint, ticket),
-                Chore::Withdraw(link, key) => {
-                    endpoint.memory(link).into_iter().for_each(|memory| memory.withdraw(link, key));
+                Chore::Withdraw(link, exposure) => {
+                    if let Some((key, memory)) = self.current_key(link, exposure).zip(endpoint.memory(link)) {
+                        memory.withdraw(link, key);
+                    }
                 }
                 Chore::Transferred(link, len) => {
                     endpoint.memory(link).into_iter().for_each(|memory| memory.transferred(link, len));
@@ -165,6 +176,10 @@ impl Messenger {
             moved = true;
         }
         moved
+    }
+
+    fn current_key(&self, link: LinkId, Exposure(key, generation): Exposure) -> Option<RemoteKey> {
+        (self.flows.get(link)?.generation == generation).then_some(key)
     }
 
     /// Ends `operation` with `outcome` if nothing has matched it. A send may have to ask its peer first.
@@ -187,6 +202,11 @@ impl Messenger {
     /// The links whose peers have something of ours to take in or answer.
     pub fn awaited_links(&self) -> impl Iterator<Item = LinkId> {
         self.flows.iter().filter(|(_, flow)| flow.awaits_peer()).map(|(link, _)| link)
+    }
+
+    /// The contexts in which a receive from any source waits, with repeats.
+    pub fn wildcard_contexts(&self) -> impl Iterator<Item = ContextId> {
+        self.posted.wildcards().filter(|pattern| pattern.source().is_none()).map(|pattern| pattern.context)
     }
 
     /// Whether everything sent has left, or can never leave.
@@ -222,11 +242,11 @@ impl Messenger {
         match Frame::decode(header).ok_or("a frame of no known kind")? {
             Frame::Eager { .. } => unreachable!("handled inline"),
             Frame::More => self.more_arrived(link, payload),
-            Frame::Offer { envelope, ticket, readable, starved } => {
+            Frame::Offer { envelope, ticket, exposed_in, starved } => {
                 if starved && let Some(bytes) = flow.window.relieve(&mut self.growth_budget) {
                     flow.reply(link, Frame::Credit { bytes }, &mut self.chores);
                 }
-                self.offer_arrived(link, envelope, ticket, readable, payload)
+                self.offer_arrived(link, envelope, ticket, exposed_in, payload)
             }
             Frame::Clear { ticket, reply, length } => self.cleared(link, ticket, reply, length),
             Frame::Data { ticket } => self.data_arrived(link, ticket, payload),
@@ -269,6 +289,7 @@ impl Sink for Messenger {
     }
 
     fn broken(&mut self, link: LinkId, cause: io::Error) {
-        self.notices.push(Notice::Broken(link, cause));
+        let generation = self.flows.get_or_insert_with(link, Flow::default).generation;
+        self.notices.push(Notice::Broken(link, generation, cause));
     }
 }

@@ -1,10 +1,10 @@
 //! A message's way in.
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Access, Action, Buffer, Endpoint, Incoming, LinkId, RemoteKey, Token, WHOLE_PAYLOAD};
+use weft_fabric::{Access, Action, Buffer, Endpoint, Incoming, LinkId, Token, WHOLE_PAYLOAD};
 
 use super::flow::{Flow, Remainder, State};
-use super::{Chore, Messenger, Notice, Violation};
+use super::{Chore, Ending, Exposure, Generation, Messenger, Notice, Violation};
 use crate::credit::EAGER_CEILING;
 use crate::operation::Place;
 use crate::wire::{Frame, NO_TICKET, Offered, Ticket};
@@ -78,7 +78,7 @@ enum Body {
     Short([u8; WHOLE_PAYLOAD]),
     /// As much as has arrived.
     Long(heap::Vec<u8>),
-    WithSender(Option<RemoteKey>),
+    WithSender(Option<Exposure>),
 }
 
 /// A matched message whose bytes are still coming.
@@ -93,7 +93,7 @@ pub(super) struct Transfer {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Route {
     Eager,
-    Undecided(Option<RemoteKey>),
+    Undecided(Option<Exposure>),
     Reading,
     /// `chosen`: the fabric preferred this to a read, and wants to hear how it went.
     Streaming {
@@ -102,6 +102,10 @@ enum Route {
 }
 
 impl Transfer {
+    pub fn is_reading(&self) -> bool {
+        self.route == Route::Reading
+    }
+
     fn wanted(&self) -> usize {
         self.heading.length.min(self.buffer.len())
     }
@@ -145,15 +149,19 @@ impl Messenger {
 
     #[cold]
     fn posted_without_link(&mut self, link: LinkId, id: u32, operation: &Operation) {
-        let flow = self.flows.get_or_insert_with(link, Flow::default);
-        match flow.state {
-            State::Unlinked => {
-                flow.state = State::Expected;
-                self.notices.push(Notice::Expects(link));
-            }
-            State::Closed(ending) => self.receive_outlived_peer(id, operation, ending),
-            _ => {}
+        if let Some(ending) = self.expect(link) {
+            self.receive_outlived_peer(id, operation, ending);
         }
+    }
+
+    /// Notes that a message is awaited from `link`. Says why none can come, if that is so.
+    pub fn expect(&mut self, link: LinkId) -> Option<Ending> {
+        let flow = self.flows.get_or_insert_with(link, Flow::default);
+        if flow.state == State::Unlinked {
+            flow.state = State::Expected;
+            self.notices.push(Notice::Expects(link));
+        }
+        flow.ending()
     }
 
     /// Describes the message that a receive for `pattern` would get, if it is here.
@@ -361,12 +369,14 @@ impl Messenger {
         link: LinkId,
         envelope: Envelope,
         ticket: Ticket,
-        readable: bool,
+        exposed_in: Option<Generation>,
         payload: Incoming<'_>,
     ) -> Result<(), Violation> {
         let Offered { length, key } = payload.read().ok_or("a malformed offer")?;
-        let (heading, key) =
-            (Heading { link, envelope, length: length as usize, ticket }, readable.then_some(key));
+        let (heading, key) = (
+            Heading { link, envelope, length: length as usize, ticket },
+            exposed_in.map(|generation| Exposure(key, generation)),
+        );
         match self.message_arrived(heading)? {
             Some((Intent::Store(buffer), operation)) => self.accept_offer(heading, key, buffer, operation),
             probe => self.hold(Arrival { heading, body: Body::WithSender(key) }, false, probe),
@@ -377,7 +387,7 @@ impl Messenger {
     fn accept_offer(
         &mut self,
         heading: Heading,
-        key: Option<RemoteKey>,
+        key: Option<Exposure>,
         buffer: Buffer,
         operation: &'static Operation,
     ) {
@@ -407,12 +417,14 @@ impl Messenger {
     /// Starts moving a matched offer's bytes, by whichever route the fabric prefers.
     pub(super) fn fetch(&mut self, endpoint: &mut impl Endpoint, ticket: Ticket) {
         // The link may have closed since this was put off.
-        let Some(transfer @ &mut Transfer { route: Route::Undecided(key), .. }) =
-            self.transfers.get_mut(ticket)
+        let Some(&Transfer { route: Route::Undecided(exposure), heading: Heading { link, .. }, .. }) =
+            self.transfers.get(ticket)
         else {
             return;
         };
-        let (link, wanted) = (transfer.heading.link, transfer.wanted());
+        let key = exposure.and_then(|exposure| self.current_key(link, exposure));
+        let transfer = &mut self.transfers[ticket];
+        let wanted = transfer.wanted();
         let (Some(key), Some(span), Some(memory)) = (key, transfer.buffer.span(), endpoint.memory(link))
         else {
             return self.ask_for_stream(ticket, false);

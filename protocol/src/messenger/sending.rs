@@ -1,10 +1,10 @@
 //! A message's way out.
 
-use weft_fabric::{Buffer, Endpoint, LinkId, Outgoing, RemoteKey, Rights};
+use weft_fabric::{Buffer, Endpoint, LinkId, Outgoing, Rights};
 use zerocopy::IntoBytes;
 
 use super::flow::{Flow, State};
-use super::{Chore, Ending, Messenger, Notice, Violation};
+use super::{Chore, Ending, Exposure, Messenger, Notice, Violation};
 use crate::credit::EAGER_CEILING;
 use crate::operation::Place;
 use crate::record::Recorder;
@@ -73,7 +73,7 @@ enum Stage {
     },
     /// Offered, or sent whole but synchronous.
     Unanswered {
-        exposed: Option<RemoteKey>,
+        exposed: Option<Exposure>,
         offered: bool,
     },
     Streaming {
@@ -98,6 +98,28 @@ impl Flow {
         self.allowance.spend(length);
         recorder.note(&mut self.counters, message.event());
         Some(sent)
+    }
+
+    /// Announces a message, if there is room. Returns the key under which its receiver may read it.
+    fn offer(
+        &self,
+        endpoint: &mut impl Endpoint,
+        message: &Message,
+        ticket: Ticket,
+    ) -> Option<Option<Exposure>> {
+        let (link, starved) = (message.link, message.buffer.len() <= self.eager_limit);
+        let readable = message.buffer.span().filter(|_| !starved);
+        // SAFETY: the send does not end before the peer has said that it is done, or the link is detached.
+        let key =
+            readable.and_then(|span| unsafe { endpoint.memory(link)?.expose(link, span, Rights::Read) });
+        let exposed_in = key.map(|_| self.generation);
+        let frame = Frame::Offer { envelope: message.envelope, ticket, exposed_in, starved };
+        let offered = Offered { length: message.buffer.len() as u64, key: key.unwrap_or_default() };
+        if endpoint.send(link, frame.encode(), offered.as_bytes().into()).is_some() {
+            return Some(key.map(|key| Exposure(key, self.generation)));
+        }
+        endpoint.memory(link)?.withdraw(link, key?);
+        None
     }
 
     #[inline(always)]
@@ -208,7 +230,7 @@ impl Messenger {
                 if synchronous { ticket } else { NO_TICKET },
             )?,
             _ => {
-                let exposed = offer(endpoint, &message, ticket, message.buffer.len() <= flow.eager_limit)?;
+                let exposed = flow.offer(endpoint, &message, ticket)?;
                 send.stage = Stage::Unanswered { exposed, offered: true };
                 flow.backlog.pop();
                 flow.counters.rendezvous += 1;
@@ -255,7 +277,7 @@ impl Messenger {
             Some(send @ &mut Sending { stage: Stage::Unanswered { exposed, .. }, .. })
                 if send.message.link == link =>
             {
-                exposed.into_iter().for_each(|key| self.chores.push(Chore::Withdraw(link, key)));
+                exposed.into_iter().for_each(|exposure| self.chores.push(Chore::Withdraw(link, exposure)));
                 Ok(send)
             }
             _ => Err("an answer to a message that was not sent"),
@@ -337,25 +359,4 @@ impl Messenger {
         self.report_send(ticket, outcome);
         self.sends.remove(ticket);
     }
-}
-
-/// Announces a message, if there is room. Returns the key under which its receiver may read it.
-fn offer(
-    endpoint: &mut impl Endpoint,
-    message: &Message,
-    ticket: Ticket,
-    starved: bool,
-) -> Option<Option<RemoteKey>> {
-    let link = message.link;
-    let readable = message.buffer.span().filter(|_| !starved);
-    // SAFETY: the send does not end before the key is withdrawn, or is about to be, or the link is detached.
-    let exposed =
-        readable.and_then(|span| unsafe { endpoint.memory(link)?.expose(link, span, Rights::Read) });
-    let frame = Frame::Offer { envelope: message.envelope, ticket, readable: exposed.is_some(), starved };
-    let offered = Offered { length: message.buffer.len() as u64, key: exposed.unwrap_or_default() };
-    if endpoint.send(link, frame.encode(), offered.as_bytes().into()).is_some() {
-        return Some(exposed);
-    }
-    endpoint.memory(link)?.withdraw(link, exposed?);
-    None
 }

@@ -1,0 +1,206 @@
+//! Makes one unbroken stream of frames out of a succession of links that can break.
+//!
+//! Frames are numbered by counting them. Each is kept until the peer reports a count beyond it. A new link
+//! opens with such a report from each side, and whatever is still kept is then sent again.
+
+mod log;
+
+use std::io;
+use std::ops::ControlFlow;
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Endpoint, Header, Incoming, Link, LinkId, LinkTable, Outgoing, RemoteMemory, Sink, Token};
+
+use self::log::{LONGEST_PAYLOAD, Log, weight};
+use crate::wire::ACKNOWLEDGEMENT;
+
+/// A receiver reports after this much, which is also the most that an idle link keeps.
+const REPORT_AFTER: usize = 128 << 10;
+/// A sender stops with this much unacknowledged: 160 µs of a 100 Gbit/s link.
+const LOG_LIMIT: usize = 2 << 20;
+
+/// An endpoint whose links survive being detached and attached again, until [`Self::forget`].
+///
+/// Links with no [`weft_fabric::Terms::replay_unit`] pass straight through.
+pub struct Replay {
+    inner: Box<dyn Endpoint>,
+    ledgers: Ledgers,
+}
+
+struct Ledgers {
+    by_link: LinkTable<Ledger>,
+    /// Links that have something to send or are resuming.
+    active: heap::Vec<LinkId>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    log: Log,
+    unit: usize,
+    attached: bool,
+    /// The peer has not yet said where to resume.
+    resuming: bool,
+    received: u64,
+    unreported: usize,
+    report_due: bool,
+    /// Our next report asks for one in return.
+    asking: bool,
+    active: bool,
+}
+
+impl Ledger {
+    /// Sends what is due. Says whether anything went.
+    fn transmit(&mut self, link: LinkId, inner: &mut dyn Endpoint) -> bool {
+        let reporting = self.report_due;
+        if reporting {
+            let report = Header([ACKNOWLEDGEMENT.into(), self.received, self.asking.into()]);
+            if inner.send(link, report, [][..].into()).is_none() {
+                return false;
+            }
+            (self.report_due, self.asking, self.unreported) = (false, false, 0);
+        }
+        reporting
+            | (!self.resuming
+                && self.log.transmit(|header, payload| inner.send(link, header, payload.into()).is_some()))
+    }
+
+    fn has_work(&self) -> bool {
+        self.attached && (self.report_due || self.resuming || self.log.has_unsent())
+    }
+
+    fn enlist(&mut self, link: LinkId, active: &mut heap::Vec<LinkId>) {
+        if !self.active && self.has_work() {
+            self.active = true;
+            active.push(link);
+        }
+    }
+}
+
+impl Replay {
+    /// Wraps a fabric's endpoint.
+    pub fn new(inner: Box<dyn Endpoint>) -> Self {
+        Self { inner, ledgers: Ledgers { by_link: LinkTable::default(), active: heap::Vec::new_in(Heap) } }
+    }
+
+    /// Drops what is kept for a detached link that will not come back.
+    pub fn forget(&mut self, link: LinkId) {
+        self.ledgers.by_link.remove(link);
+    }
+
+    /// The links with frames that are not known to have arrived.
+    pub fn unacknowledged(&self) -> impl Iterator<Item = LinkId> {
+        self.ledgers.by_link.iter().filter(|(_, ledger)| ledger.log.bytes > 0).map(|(link, _)| link)
+    }
+
+    /// Asks the peer behind `link` to acknowledge what it has.
+    pub fn ask(&mut self, link: LinkId) {
+        if let Some(ledger) = self.ledgers.by_link.get_mut(link).filter(|ledger| ledger.log.bytes > 0) {
+            (ledger.report_due, ledger.asking) = (true, true);
+            ledger.enlist(link, &mut self.ledgers.active);
+        }
+    }
+
+    fn transmit(&mut self) -> bool {
+        let (Ledgers { by_link, active }, mut moved) = (&mut self.ledgers, false);
+        active.retain(|&link| {
+            by_link.get_mut(link).is_some_and(|ledger| {
+                moved |= ledger.attached && ledger.transmit(link, &mut *self.inner);
+                ledger.active = ledger.has_work();
+                ledger.active
+            })
+        });
+        moved
+    }
+}
+
+impl Endpoint for Replay {
+    fn attach(&mut self, link: LinkId, made: Link) {
+        if let Some(unit) = made.terms.replay_unit {
+            let ledger = self.ledgers.by_link.get_or_insert_with(link, Ledger::default);
+            // Records were cut to the first link's unit, which later links of the same fabric share.
+            ledger.unit = unit.min(LONGEST_PAYLOAD);
+            (ledger.attached, ledger.report_due, ledger.resuming) = (true, true, ledger.log.bytes > 0);
+            ledger.log.rewind();
+            ledger.enlist(link, &mut self.ledgers.active);
+        }
+        self.inner.attach(link, made);
+    }
+
+    fn detach(&mut self, link: LinkId, sink: &mut dyn Sink) {
+        self.inner.detach(link, &mut Counting { ledgers: &mut self.ledgers, sink });
+        self.ledgers.by_link.get_mut(link).into_iter().for_each(|ledger| ledger.attached = false);
+    }
+
+    fn send(&mut self, link: LinkId, header: Header, payload: Outgoing<'_>) -> Option<usize> {
+        let Some(ledger) = self.ledgers.by_link.get_mut(link) else {
+            return self.inner.send(link, header, payload);
+        };
+        if !ledger.attached || ledger.resuming || ledger.log.has_unsent() || ledger.log.bytes >= LOG_LIMIT {
+            return None;
+        }
+        let len = payload.len().min(ledger.unit);
+        ledger.log.append(header, payload, len);
+        ledger.transmit(link, &mut *self.inner);
+        ledger.enlist(link, &mut self.ledgers.active);
+        Some(len)
+    }
+
+    fn flush(&mut self) {
+        self.inner.flush();
+    }
+
+    fn has_output(&self) -> bool {
+        !self.ledgers.active.is_empty() || self.inner.has_output()
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        // A report that falls due below waits for the next call, and so usually rides with a reply.
+        self.transmit() | self.inner.poll(&mut Counting { ledgers: &mut self.ledgers, sink })
+    }
+
+    fn arm(&mut self) {
+        self.inner.arm();
+    }
+
+    fn memory(&mut self, link: LinkId) -> Option<&mut dyn RemoteMemory> {
+        let attached = self.ledgers.by_link.get(link).is_none_or(|ledger| ledger.attached);
+        self.inner.memory(link).filter(|_| attached)
+    }
+}
+
+/// Counts frames on their way up, and takes acknowledgements out.
+struct Counting<'a> {
+    ledgers: &'a mut Ledgers,
+    sink: &'a mut dyn Sink,
+}
+
+impl Sink for Counting<'_> {
+    fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
+        let Some(ledger) = self.ledgers.by_link.get_mut(link) else {
+            return self.sink.frame(link, header, payload);
+        };
+        let Header([kind, count, asking]) = header;
+        let mut flow = ControlFlow::Continue(());
+        if kind as u8 != ACKNOWLEDGEMENT {
+            ledger.received += 1;
+            ledger.unreported += weight(payload.len());
+            ledger.report_due |= ledger.unreported >= REPORT_AFTER;
+            flow = self.sink.frame(link, header, payload);
+        } else if ledger.log.acknowledge(count) {
+            ledger.resuming = false;
+            ledger.report_due |= asking != 0;
+        } else {
+            self.sink.broken(link, io::ErrorKind::InvalidData.into());
+        }
+        ledger.enlist(link, &mut self.ledgers.active);
+        flow
+    }
+
+    fn access_ended(&mut self, link: LinkId, token: Token, succeeded: bool) {
+        self.sink.access_ended(link, token, succeeded);
+    }
+
+    fn broken(&mut self, link: LinkId, cause: io::Error) {
+        self.sink.broken(link, cause);
+    }
+}
