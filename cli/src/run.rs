@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Args, value_parser};
 use weft_launch::{Error, Outcome, Plan};
+use weft_transport::Settings;
 
 use crate::installation::Installation;
 use crate::report;
@@ -30,7 +31,9 @@ pub struct Options {
 }
 
 pub fn execute(options: Options) -> Result<ExitCode> {
-    let mut plan = Plan::new(options.ranks, &options.command[0]).args(&options.command[1..]);
+    let mut plan = Plan::new(options.ranks, &options.command[0])
+        .args(&options.command[1..])
+        .pin(Settings::from_env()?.pin);
     if let Some(timeout) = options.timeout {
         plan = plan.timeout(timeout);
     }

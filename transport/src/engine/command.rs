@@ -1,0 +1,197 @@
+//! A lane's state, and what other threads can leave for its holder to do.
+
+use std::task::Waker;
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Buffer, Endpoint, Link, LinkId};
+use weft_protocol::{
+    Claimed, ContextId, Ending, Generation, Message, Messenger, Notice, Outcome, Phase, Receive, Slab,
+};
+
+use super::claim::Obeys;
+use super::routes::{Opened, Route, Routes};
+use super::slot::{Slot, Spares};
+use crate::service::Errand;
+
+/// Who wants to hear when an operation changes phase.
+pub enum Watcher {
+    Thread(usize),
+    Task(Waker),
+    /// No one: the request was given up, and its slot is to be freed.
+    Orphan(&'static Slot),
+}
+
+pub enum Command {
+    Send(Message, &'static Slot),
+    Receive(Receive, &'static Slot),
+    ReceiveClaimed(Claimed, Buffer, &'static Slot),
+    Cancel {
+        slot: &'static Slot,
+        life: u32,
+        outcome: Outcome,
+    },
+    Watch {
+        slot: &'static Slot,
+        life: u32,
+        watcher: Watcher,
+    },
+    AddEndpoint(Opened),
+    Attach {
+        link: LinkId,
+        route: Route,
+        made: Link,
+        generation: Generation,
+    },
+    Suspend(LinkId),
+    Close(LinkId, Ending),
+    CloseContext(ContextId, Ending),
+    /// Send what was held back.
+    Flush,
+    /// Have the peers that we wait on nudged.
+    Nudge,
+    /// Ask for acknowledgements. If `declining`, also turn away senders that wait for a receive here.
+    Drain {
+        declining: bool,
+    },
+    /// Report the contexts in which a wildcard waits.
+    Survey,
+}
+
+/// What has to happen once the claim is released.
+pub enum Sequel {
+    Wake(Watcher),
+    Errand(Errand),
+}
+
+#[repr(C)]
+pub struct LaneState {
+    pub spares: Spares,
+    pub routes: Routes,
+    pub messenger: Messenger,
+    watchers: Slab<Watcher>,
+    pub sequels: heap::Vec<Sequel>,
+    /// The context of the last wildcard probe that found nothing.
+    pub probed: Option<ContextId>,
+}
+
+impl Default for LaneState {
+    fn default() -> Self {
+        Self {
+            spares: Spares::default(),
+            routes: Routes::default(),
+            messenger: Messenger::default(),
+            watchers: Slab::default(),
+            sequels: heap::Vec::new_in(Heap),
+            probed: None,
+        }
+    }
+}
+
+impl LaneState {
+    /// Turns the messenger's notices into sequels.
+    pub fn collect_notices(&mut self, lane: usize) {
+        while let Some(notice) = self.messenger.take_notice() {
+            let errand = match notice {
+                Notice::NeedsLink(link) => Errand::Link { link, lane },
+                Notice::Expects(link) => Errand::Expect(link),
+                Notice::Broken(link, generation, cause) => Errand::Broken { link, generation, cause },
+                Notice::Violation(link, what) => Errand::Violation { link, what },
+                Notice::Changed(watcher) => {
+                    match self.watchers.remove(watcher) {
+                        Watcher::Orphan(slot) => self.watch(slot, slot.life(), Watcher::Orphan(slot)),
+                        watcher => self.sequels.push(Sequel::Wake(watcher)),
+                    }
+                    continue;
+                }
+            };
+            self.sequels.push(Sequel::Errand(errand));
+        }
+    }
+
+    fn watch(&mut self, slot: &'static Slot, life: u32, watcher: Watcher) {
+        if matches!(watcher, Watcher::Orphan(_)) && slot.operation.phase() == Phase::Stranded {
+            self.messenger.cancel(&mut self.routes, &slot.operation, Outcome::PeerFinished);
+        }
+        let changed = matches!(watcher, Watcher::Task(_)) && slot.operation.phase() == Phase::Stranded;
+        if changed || !slot.is_unfinished(life) {
+            return self.sequels.push(Sequel::Wake(watcher));
+        }
+        // A waker is foreign code even to drop, so it has to leave the claim too.
+        if let Some(replaced @ Watcher::Task(_)) =
+            slot.operation.watcher().map(|old| self.watchers.remove(old))
+        {
+            self.sequels.push(Sequel::Wake(replaced));
+        }
+        slot.operation.watch(self.watchers.insert(watcher));
+    }
+}
+
+impl Obeys for LaneState {
+    type Command = Command;
+
+    fn obey(&mut self, command: Command) {
+        let Self { messenger, routes, sequels, .. } = self;
+        let mut report = |errand| sequels.push(Sequel::Errand(errand));
+        match command {
+            Command::Send(message, slot) => {
+                let mut unfinished = false;
+                let operation = || {
+                    unfinished = true;
+                    &slot.operation
+                };
+                // SAFETY: whoever left the command lends the buffer until the slot's operation is done.
+                unsafe { messenger.send(routes, &message, operation) };
+                if !unfinished {
+                    slot.operation.finish(message.report(Outcome::Completed));
+                }
+            }
+            // SAFETY: as above.
+            Command::Receive(receive, slot) => unsafe {
+                messenger.receive(routes, &receive, &slot.operation)
+            },
+            // SAFETY: as above.
+            Command::ReceiveClaimed(message, buffer, slot) => unsafe {
+                messenger.receive_claimed(routes, message, buffer, &slot.operation);
+            },
+            Command::Cancel { slot, life, outcome } if slot.is_unfinished(life) => {
+                messenger.cancel(routes, &slot.operation, outcome);
+            }
+            Command::Cancel { .. } => {}
+            Command::Watch { slot, life, watcher } => self.watch(slot, life, watcher),
+            Command::AddEndpoint(endpoint) => routes.add(endpoint),
+            Command::Attach { link, route, made, generation } => {
+                messenger.open(link, made.terms, generation);
+                routes.assign(link, route);
+                routes.attach(link, made);
+                messenger.progress(routes);
+            }
+            Command::Suspend(link) => messenger.suspend(routes, link),
+            Command::Close(link, ending) => {
+                messenger.close(routes, link, ending);
+                routes.forget(link);
+            }
+            Command::CloseContext(context, ending) => messenger.close_context(context, ending),
+            Command::Flush => routes.flush(),
+            Command::Nudge => messenger.awaited_links().for_each(|link| report(Errand::Nudge(link))),
+            Command::Drain { declining } => {
+                if declining {
+                    messenger.decline_unexpected();
+                }
+                let mut links = heap::Vec::new_in(Heap);
+                links.extend(routes.unacknowledged());
+                for link in links {
+                    routes.ask_for_acknowledgement(link);
+                    report(Errand::Nudge(link));
+                }
+            }
+            Command::Survey => {
+                let mut last = None;
+                for context in messenger.wildcard_contexts().chain(self.probed.take()) {
+                    if last.replace(context) != Some(context) {
+                        report(Errand::WildcardWaits(context));
+                    }
+                }
+            }
+        }
+    }
+}

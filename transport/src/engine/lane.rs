@@ -1,0 +1,280 @@
+//! A share of the engine's state: one matcher, and its own link to each peer that it talks to.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::{mem, ptr};
+
+use weft_fabric::heap::{self, Heap};
+use weft_fabric::{Endpoint, LinkId};
+use weft_protocol::{Message, Outcome, Receive};
+
+use super::Engine;
+use super::claim::{Claim, Claimable};
+use super::command::{Command, LaneState, Sequel, Watcher};
+use super::routes::EVERYWHERE;
+use super::slot::Slot;
+
+#[repr(C, align(128))]
+pub struct Lane {
+    engine: AtomicPtr<Engine>,
+    /// Counts the application's polls, so that others can tell whether it is attending.
+    polls: AtomicU32,
+    /// Changes whenever an unfinished transfer begins or moves.
+    moves: AtomicU32,
+    /// Some transfer would stall if no one polled.
+    busy: AtomicBool,
+    /// Frames are being held back for more to join them.
+    holding: AtomicBool,
+    /// It has an endpoint.
+    pub open: AtomicBool,
+    /// It has an endpoint other than shared memory.
+    pub networks: AtomicBool,
+    pub index: usize,
+    state: Claimable<LaneState>,
+}
+
+impl Lane {
+    pub(super) fn new(index: usize) -> Self {
+        Self {
+            engine: AtomicPtr::default(),
+            polls: AtomicU32::new(0),
+            moves: AtomicU32::new(0),
+            busy: AtomicBool::new(false),
+            holding: AtomicBool::new(false),
+            open: AtomicBool::new(false),
+            networks: AtomicBool::new(false),
+            index,
+            state: Claimable::new(LaneState::default()),
+        }
+    }
+
+    pub(super) fn belong_to(&self, engine: &'static Engine) {
+        self.engine.store(ptr::from_ref(engine).cast_mut(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn engine(&self) -> &'static Engine {
+        // SAFETY: an engine gives itself to its lanes before anyone else sees them, and is never freed.
+        unsafe { &*self.engine.load(Relaxed) }
+    }
+
+    pub fn polls(&self) -> u32 {
+        self.polls.load(Relaxed)
+    }
+
+    pub fn moves(&self) -> u32 {
+        self.moves.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn is_busy(&self) -> bool {
+        self.busy.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn is_holding(&self) -> bool {
+        self.holding.load(Relaxed)
+    }
+
+    pub fn has_networks(&self) -> bool {
+        self.networks.load(Relaxed)
+    }
+
+    pub fn favours_another_thread(&self) -> bool {
+        self.state.favours_another_thread()
+    }
+
+    /// Runs `work` on the state, unless another thread has it.
+    #[inline(always)]
+    pub fn try_with<R>(&self, work: impl FnOnce(&mut LaneState) -> R) -> Option<R> {
+        let mut claim = self.state.try_claim()?;
+        let result = work(&mut claim);
+        self.release(claim, false);
+        Some(result)
+    }
+
+    /// Runs `work` on the state, waiting for it. This is for queries and shutdown, never for sends or tests.
+    pub fn with<R>(&self, mut work: impl FnMut(&mut LaneState) -> R) -> R {
+        loop {
+            match self.try_with(&mut work) {
+                Some(result) => return result,
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+
+    /// Has a command carried out: now, or by the thread that has the lane.
+    #[inline(never)]
+    pub fn submit(&self, command: Command) {
+        self.state.leave(command);
+        self.try_with(|_| ());
+    }
+
+    #[inline(always)]
+    fn release(&self, claim: Claim<'_, LaneState>, hold: bool) {
+        let LaneState { messenger, routes, sequels, .. } = &*claim;
+        if messenger.has_notices()
+            | messenger.is_busy()
+            | self.is_busy()
+            | routes.has_others()
+            | !sequels.is_empty()
+        {
+            self.release_with_care(claim, hold);
+        } else if claim.release() {
+            self.claim_for_commands();
+        }
+    }
+
+    #[cold]
+    fn claim_for_commands(&self) {
+        self.state.try_claim().into_iter().for_each(|claim| self.release_with_care(claim, false));
+    }
+
+    #[inline(never)]
+    fn release_with_care<'a>(&'a self, mut claim: Claim<'a, LaneState>, mut hold: bool) {
+        loop {
+            if !hold {
+                claim.routes.flush();
+            }
+            claim.collect_notices(self.index);
+            let busy = claim.messenger.is_busy() || !hold && claim.routes.has_output();
+            self.busy.store(busy, Relaxed);
+            let began_holding = hold && !self.is_holding();
+            self.holding.store(hold, Relaxed);
+            let sequels = mem::replace(&mut claim.sequels, heap::Vec::new_in(Heap));
+            let again = claim.release();
+
+            let engine = self.engine();
+            sequels.into_iter().for_each(|sequel| self.follow_up(sequel));
+            if busy {
+                engine.mailbox.ask_for_minding();
+            }
+            if began_holding {
+                engine.mailbox.start_flush_timer();
+            }
+            match again.then(|| self.state.try_claim()).flatten() {
+                Some(next) => (claim, hold) = (next, false),
+                None => return,
+            }
+        }
+    }
+
+    fn follow_up(&self, sequel: Sequel) {
+        let engine = self.engine();
+        match sequel {
+            Sequel::Errand(errand) => engine.mailbox.post(errand),
+            Sequel::Wake(Watcher::Thread(thread)) => engine.wake(thread),
+            Sequel::Wake(Watcher::Task(waker)) => waker.wake(),
+            Sequel::Wake(Watcher::Orphan(slot)) => {
+                // SAFETY: its owner gave the request to the lane, and it is done.
+                unsafe { slot.end() };
+                slot.give_shared();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_move(&self) {
+        self.moves.store(self.moves().wrapping_add(1), Relaxed);
+    }
+
+    /// Starts a send. Returns its slot unless it has finished and left.
+    ///
+    /// If `may_hold`, a frame for a network may wait for others, until the slot is finished or a timer runs out.
+    ///
+    /// # Safety
+    /// The buffer stays readable and unchanged until the send is done.
+    #[inline(always)]
+    pub unsafe fn send(&'static self, message: &Message, may_hold: bool) -> Option<&'static Slot> {
+        let Some(mut claim) = self.state.try_claim() else {
+            return Some(self.start_later(Some(message.link), |slot| Command::Send(*message, slot)));
+        };
+        let (LaneState { messenger, routes, spares, .. }, mut slot) = (&mut *claim, None);
+        let operation = || {
+            self.note_move();
+            &slot.insert(spares.take().begin(self, Some(message.link))).operation
+        };
+        // SAFETY: the caller's promise.
+        unsafe { messenger.send(routes, message, operation) };
+        let hold = routes.can_hold() && may_hold && slot.is_none();
+        if hold {
+            slot.insert(spares.take().begin(self, Some(message.link)))
+                .operation
+                .finish(message.report(Outcome::Completed));
+        }
+        self.release(claim, hold);
+        slot
+    }
+
+    /// Starts a receive or a probe.
+    ///
+    /// # Safety
+    /// A buffer stays writable and otherwise unused until the receive is done.
+    #[inline(always)]
+    pub unsafe fn receive(&'static self, receive: &Receive) -> &'static Slot {
+        let Some(mut claim) = self.state.try_claim() else {
+            return self.start_later(receive.link, |slot| Command::Receive(*receive, slot));
+        };
+        let LaneState { messenger, routes, spares, .. } = &mut *claim;
+        let slot = spares.take().begin(self, receive.link);
+        // SAFETY: the caller's promise.
+        unsafe { messenger.receive(routes, receive, &slot.operation) };
+        self.release(claim, self.is_holding());
+        slot
+    }
+
+    /// Starts an operation by way of a command.
+    #[cold]
+    pub fn start_later(
+        &'static self,
+        focus: Option<LinkId>,
+        command: impl FnOnce(&'static Slot) -> Command,
+    ) -> &'static Slot {
+        let slot = Slot::take_shared().begin(self, focus);
+        self.submit(command(slot));
+        self.note_move();
+        slot
+    }
+
+    /// Takes back a slot whose use has ended, and sends any frames that were held back.
+    #[inline(always)]
+    pub fn recycle(&self, slot: &'static Slot) {
+        if self.try_with(|state| state.spares.give(slot)).is_none() {
+            slot.give_shared();
+        }
+    }
+
+    /// One pass of progress by the application. Returns whether anything moved, and the pass's number.
+    #[inline(always)]
+    pub fn poll(&self, focus: LinkId) -> (bool, u32) {
+        let number = self.polls().wrapping_add(1);
+        self.polls.store(number, Relaxed);
+        (self.progress(focus).unwrap_or(false), number)
+    }
+
+    #[inline(always)]
+    fn progress(&self, focus: LinkId) -> Option<bool> {
+        self.try_with(
+            #[inline(always)]
+            |state| {
+                state.routes.focus = focus;
+                let moved = state.messenger.progress(&mut state.routes);
+                if moved {
+                    self.note_move();
+                }
+                moved
+            },
+        )
+    }
+
+    /// One pass over every fabric that does not count as the application attending. `None` if the lane is taken.
+    #[inline(never)]
+    pub fn sweep(&self) -> Option<bool> {
+        self.progress(EVERYWHERE)
+    }
+
+    /// Asks every fabric to ring the alarm. Says whether the lane could be claimed.
+    pub fn arm(&self) -> bool {
+        self.try_with(|state| state.routes.arm()).is_some()
+    }
+}

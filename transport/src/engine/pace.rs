@@ -1,0 +1,93 @@
+//! Finds out from what a yield does whether spinning wastes someone else's time.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+/// A yield that finds nothing else to run takes 0.3 µs, and one that does at least two switches of 1.6 µs.
+const SWITCHED: Duration = Duration::from_nanos(1500);
+/// A yield this long gave the processor to something that keeps it for a whole time slice.
+const HOGGED: Duration = Duration::from_micros(700);
+/// So many idle yields in a row show that the processor is ours again.
+const CALM_YIELDS: u32 = 48;
+const LONGEST_WARINESS: Duration = Duration::from_millis(250);
+/// Unless crowded, one poll in so many looks beyond its own lane and fabric.
+const CALM_MASK: u32 = 63;
+
+/// What is known at the start about the processors that this host's ranks have.
+#[derive(Clone, Copy, Default)]
+pub struct Capacity {
+    /// There are more ranks than processors.
+    pub oversubscribed: bool,
+    /// A cgroup quota is less than a processor a rank, so even an idle processor is not free.
+    pub rationed: bool,
+}
+
+pub struct Pace {
+    /// A poll whose number has none of these bits is thorough.
+    mask: AtomicU32,
+    crowding: AtomicU32,
+    /// Until this many nanoseconds after `origin`, sleep rather than yield.
+    wary_until: AtomicU64,
+    wariness: AtomicU64,
+    origin: Instant,
+    pub capacity: Capacity,
+}
+
+impl Pace {
+    pub fn new(capacity: Capacity) -> Self {
+        let pace = Self {
+            mask: AtomicU32::new(CALM_MASK),
+            crowding: AtomicU32::new(0),
+            wary_until: AtomicU64::new(0),
+            wariness: AtomicU64::new(0),
+            origin: Instant::now(),
+            capacity,
+        };
+        pace.set_crowding(if capacity.oversubscribed { CALM_YIELDS } else { 0 });
+        pace
+    }
+
+    #[inline(always)]
+    pub fn is_thorough(&self, poll: u32) -> bool {
+        poll & self.mask.load(Relaxed) == 0
+    }
+
+    /// Whether other threads are waiting for this processor.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.mask.load(Relaxed) == 0
+    }
+
+    fn set_crowding(&self, crowding: u32) {
+        if self.crowding.load(Relaxed) != crowding {
+            self.crowding.store(crowding, Relaxed);
+            self.mask.store(if crowding > 0 { 0 } else { CALM_MASK }, Relaxed);
+        }
+    }
+
+    /// Whether a yield would probably cost a time slice. A sleeper, when woken, goes ahead of the hog.
+    pub fn is_wary(&self, now: Instant) -> bool {
+        ((now - self.origin).as_nanos() as u64) < self.wary_until.load(Relaxed)
+    }
+
+    /// Yields the processor, and learns from how long that took.
+    pub fn give_way(&self, now: Instant) {
+        std::thread::yield_now();
+        let took = now.elapsed();
+        self.set_crowding(if took > SWITCHED {
+            CALM_YIELDS
+        } else {
+            self.crowding.load(Relaxed).saturating_sub(1)
+        });
+        if took > HOGGED {
+            let (start, took) = ((now - self.origin).as_nanos() as u64, took.as_nanos() as u64);
+            // One long yield may be an accident, such as a peer starting up. Another soon after is not.
+            let again = start < self.wary_until.load(Relaxed) + 2 * took;
+            let wariness = if again { (4 * self.wariness.load(Relaxed)).max(took) } else { 0 };
+            let wariness = wariness.min(LONGEST_WARINESS.as_nanos() as u64);
+            self.wariness.store(wariness, Relaxed);
+            self.wary_until.store(start + took + wariness, Relaxed);
+        }
+    }
+}

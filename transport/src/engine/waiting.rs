@@ -1,0 +1,192 @@
+//! Waiting: spin, then yield, then sleep.
+
+use std::hint::spin_loop;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use weft_fabric::LinkId;
+use weft_protocol::{Outcome, Phase};
+
+use super::{Command, Engine, Lane, Slot, Watcher, sync};
+
+/// After about a microsecond of polls, each also pauses, for the sake of a sibling hyperthread.
+const BARE_POLLS: u32 = 256;
+/// With the processor to itself, a waiter yields this rarely, to find out whether that is still so.
+const POLLS_PER_YIELD: u32 = 1024;
+/// Waking takes up to 50 µs, which after this long adds under 3% to the wait.
+const TIME_BEFORE_SLEEP: Duration = Duration::from_millis(2);
+/// Sleeps are bounded, as `weft_fabric::barrier` asks, but lengthen until they cost nothing.
+const FIRST_NAP: Duration = Duration::from_millis(2);
+const LONGEST_NAP: Duration = Duration::from_secs(1);
+/// Another thread may be about to cancel a wait that can no longer be met.
+const STRANDED_GRACE: Duration = Duration::from_secs(1);
+
+impl Lane {
+    /// One pass of progress for a caller that will not wait.
+    #[inline(always)]
+    pub fn test(&self, focus: LinkId) {
+        let (moved, number) = self.poll(focus);
+        if self.engine().pace.is_thorough(number) {
+            self.test_thoroughly(moved, number);
+        }
+    }
+
+    #[inline(never)]
+    fn test_thoroughly(&self, moved: bool, number: u32) {
+        let pace = &self.engine().pace;
+        let yielding = pace.is_crowded() || number.is_multiple_of(POLLS_PER_YIELD);
+        if !(self.look_around(yielding) | moved) && yielding {
+            let now = Instant::now();
+            // Alone with a hog, the caller would lose a time slice and no peer would gain.
+            if pace.capacity.oversubscribed || !pace.is_wary(now) {
+                pace.give_way(now);
+            }
+        }
+    }
+
+    /// Polls what a focused poll leaves out: this lane's other fabrics, and lanes that no one attends.
+    fn look_around(&self, insist: bool) -> bool {
+        let engine = self.engine();
+        engine.open_lanes().fold(false, |moved, lane| {
+            let due = if lane.index == self.index {
+                lane.has_networks()
+            } else {
+                let (seen, polls) = (&engine.polls_seen[lane.index], lane.polls());
+                // Taking a bias away is costly, and its holder may be only between two calls.
+                (insist || !lane.favours_another_thread())
+                    && (seen.load(Relaxed) == polls || {
+                        seen.store(polls, Relaxed);
+                        false
+                    })
+            };
+            moved | (due && lane.sweep() == Some(true))
+        })
+    }
+}
+
+/// One wait's progress through spinning and yielding.
+pub struct Patience {
+    lane: &'static Lane,
+    focus: LinkId,
+    idle_polls: u32,
+    yielding_since: Option<Instant>,
+}
+
+impl Patience {
+    #[inline(always)]
+    pub fn new(lane: &'static Lane, focus: LinkId) -> Self {
+        Self { lane, focus, idle_polls: 0, yielding_since: None }
+    }
+
+    /// Makes progress until `done`, and returns `true`, or until it is time to sleep.
+    #[inline(always)]
+    pub fn spin(&mut self, mut done: impl FnMut() -> bool) -> bool {
+        while !done() {
+            let (moved, number) = self.lane.poll(self.focus);
+            if moved {
+                // Other threads' small messages must not keep this one awake, but a transfer needs it.
+                if self.lane.is_busy() {
+                    self.yielding_since = None;
+                }
+                if number % BARE_POLLS != 0 {
+                    continue;
+                }
+            }
+            self.idle_polls += 1;
+            if self.idle_polls > BARE_POLLS {
+                spin_loop();
+            }
+            if self.lane.engine().pace.is_thorough(number) && !done() && !self.pause(number) {
+                return done();
+            }
+        }
+        true
+    }
+
+    /// Looks around and perhaps yields. Says whether to go on spinning.
+    #[inline(never)]
+    fn pause(&mut self, number: u32) -> bool {
+        let pace = &self.lane.engine().pace;
+        let spun = self.idle_polls >= POLLS_PER_YIELD && number.is_multiple_of(POLLS_PER_YIELD / 2);
+        let yielding = spun || pace.is_crowded();
+        if self.lane.look_around(yielding) || !yielding {
+            return true;
+        }
+        let now = Instant::now();
+        if pace.capacity.rationed || now - *self.yielding_since.get_or_insert(now) > TIME_BEFORE_SLEEP {
+            return false;
+        }
+        if pace.is_wary(now) {
+            // A peer that has a processor of its own answers within a short spin.
+            return !pace.capacity.oversubscribed && self.idle_polls < POLLS_PER_YIELD;
+        }
+        pace.give_way(now);
+        true
+    }
+
+    /// Waits until `done`, which a change to one of `slots` may bring about.
+    #[inline(always)]
+    pub fn wait(
+        &mut self,
+        slots: impl Iterator<Item = &'static Slot> + Clone,
+        mut done: impl FnMut() -> bool,
+    ) {
+        while !self.spin(&mut done) {
+            self.lane.engine().sleep(slots.clone(), &mut done);
+        }
+    }
+}
+
+impl Engine {
+    /// Sleeps until `done`, or until something has happened that calls for polling.
+    #[cold]
+    fn sleep(&self, slots: impl Iterator<Item = &'static Slot> + Clone, done: &mut dyn FnMut() -> bool) {
+        let tell = |slot: &'static Slot, command| {
+            slot.lane().into_iter().zip([command]).for_each(|(lane, command)| lane.submit(command))
+        };
+        let (mut nap, mut others_attend, mut stranded_since) = (FIRST_NAP, false, None);
+        loop {
+            for slot in slots.clone().filter(|slot| slot.operation.watcher().is_none() || nap == FIRST_NAP) {
+                tell(
+                    slot,
+                    Command::Watch { slot, life: slot.life(), watcher: Watcher::Thread(sync::thread_id()) },
+                );
+            }
+            let stranded = slots.clone().all(|slot| slot.operation.phase() == Phase::Stranded);
+            let hopeless =
+                stranded && stranded_since.get_or_insert_with(Instant::now).elapsed() >= STRANDED_GRACE;
+            if let Some(slot) = slots.clone().next().filter(|_| hopeless || self.is_finished()) {
+                tell(slot, Command::Cancel { slot, life: slot.life(), outcome: Outcome::PeerFinished });
+            }
+
+            let polls = self.polls();
+            if !others_attend && self.sleepers.take_watch() {
+                let stirred = self.keep_watch(nap, done);
+                if self.sleepers.leave_watch() {
+                    self.mailbox.call();
+                }
+                // While another thread polls, being woken for each of its messages would only slow it down.
+                others_attend = self.polls() != polls;
+                if stirred && !others_attend {
+                    return;
+                }
+            } else {
+                if self.sleepers.depend() {
+                    self.mailbox.call();
+                }
+                self.sleepers.park(nap, &mut *done);
+                self.sleepers.stop_depending();
+            }
+            if done() {
+                return;
+            }
+            nap = (nap * 4).min(LONGEST_NAP);
+        }
+    }
+
+    /// Sleeps in the alarm. Says whether there is reason to poll.
+    fn keep_watch(&self, nap: Duration, done: &mut dyn FnMut() -> bool) -> bool {
+        let Some(armed) = self.arm() else { return true };
+        done() || self.alarm.get().is_some_and(|alarm| alarm.wait(if armed { nap } else { FIRST_NAP }))
+    }
+}

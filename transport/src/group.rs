@@ -1,0 +1,211 @@
+//! A set of processes with a private space of messages.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use weft_fabric::{Buffer, LinkId};
+use weft_protocol::{ContextId, Envelope, Intent, Message, Mode, Receive};
+
+use crate::collective::Barrier;
+use crate::engine::{Engine, LANES, Lane};
+use crate::service::Errand;
+use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
+
+/// A context's low bits are its lane, and the next tells its collectives' messages from the application's.
+const COLLECTIVE: u64 = LANES as u64;
+const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub link: LinkId,
+    /// Members that probably share memory have the same number.
+    pub node: u32,
+}
+
+/// Processes that can exchange messages, numbered by [`Rank`]. MPI calls this a communicator.
+///
+/// Messages sent in one group are never received in another. Dropping a group needs no other process, and
+/// requests started in it carry on.
+pub struct Group {
+    pub(crate) lane: &'static Lane,
+    context: ContextId,
+    rank: Rank,
+    pub(crate) members: Arc<[Member]>,
+    /// The service thread knows who could satisfy a wildcard here.
+    enrolled: AtomicBool,
+    pub(crate) barrier: Barrier,
+}
+
+/// A message that recently began to leave or arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// Which of the two.
+    pub kind: EventKind,
+    /// The other member.
+    pub peer: Rank,
+    /// Its tag.
+    pub tag: Tag,
+    /// Its length.
+    pub bytes: usize,
+}
+
+impl Group {
+    fn new(engine: &'static Engine, context: ContextId, members: Arc<[Member]>, rank: Rank) -> Self {
+        let lane = engine.lane_of(context);
+        Self { lane, context, rank, members, enrolled: AtomicBool::new(false), barrier: Barrier::default() }
+    }
+
+    /// The whole job, and this process alone. Their messages never leave the job, so their ids can be fixed.
+    pub(crate) fn first(engine: &'static Engine, members: Arc<[Member]>, rank: u32) -> [Self; 2] {
+        let solo = Self::new(engine, ContextId(RESERVED_BITS + 1), [members[rank as usize]].into(), Rank(0));
+        [Self::new(engine, ContextId(0), members, Rank(rank)), solo]
+    }
+
+    /// This process's rank.
+    #[inline]
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    /// The number of members.
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.members.len() as u32
+    }
+
+    /// A context that no group has had.
+    fn fresh_context(&self) -> u64 {
+        weft_fabric::random::<u64>() & !RESERVED_BITS | self.lane.engine().next_lane() as u64
+    }
+
+    /// A group with the same members and ranks. Every member calls this.
+    pub fn duplicate(&self) -> Result<Self> {
+        let mut context = [if self.rank == 0 { self.fresh_context() } else { 0 }];
+        self.broadcast(&mut context, 0)?;
+        Ok(Self::new(self.lane.engine(), ContextId(context[0]), self.members.clone(), self.rank))
+    }
+
+    /// A group for each `color`, ranked by `key` and then by present rank. Every member calls this.
+    ///
+    /// ```
+    /// # weft_transport::Job::threads(4, |world| {
+    /// let half = world.split(Some(world.rank().0 % 2), 0)?.expect("a colour was given");
+    /// assert_eq!((half.size(), half.rank().0), (2, world.rank().0 / 2));
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn split(&self, color: Option<u32>, key: i32) -> Result<Option<Self>> {
+        let mine = [color.map_or(-1, i64::from), key.into(), self.fresh_context() as i64];
+        let mut all = vec![[0; 3]; self.members.len()];
+        self.allgather(&[mine], &mut all)?;
+        let mut ranks: Vec<usize> =
+            (0..all.len()).filter(|&rank| color.is_some() && all[rank][0] == mine[0]).collect();
+        ranks.sort_by_key(|&rank| all[rank][1]);
+        Ok(ranks.iter().position(|&rank| rank == self.rank.index()).map(|rank| {
+            let members = ranks.iter().map(|&rank| self.members[rank]).collect();
+            Self::new(self.lane.engine(), ContextId(all[ranks[0]][2] as u64), members, Rank(rank as u32))
+        }))
+    }
+
+    /// The totals of this process's traffic with a member, in all groups.
+    pub fn counters(&self, peer: impl Into<Rank>) -> Result<Counters> {
+        let (link, mut total) = (self.link(peer.into())?, Counters::default());
+        self.lane
+            .engine()
+            .open_lanes()
+            .for_each(|lane| total += lane.with(|state| state.messenger.counters(link)));
+        Ok(total)
+    }
+
+    /// The name of the fabric that carries messages to a member, once one has been exchanged.
+    pub fn fabric(&self, peer: impl Into<Rank>) -> Result<Option<String>> {
+        Ok(self.lane.engine().peers.note(self.link(peer.into())?).fabric)
+    }
+
+    /// The last few messages of this group, oldest first.
+    pub fn recent_events(&self) -> Vec<Event> {
+        let events: Vec<_> = self.lane.with(|state| state.messenger.events().collect());
+        let ours = events.into_iter().filter(|event| event.envelope.context == self.context);
+        ours.filter_map(|event| {
+            Some(Event {
+                kind: event.kind,
+                peer: self.rank_of(event.link)?,
+                tag: event.envelope.tag()?,
+                bytes: event.length,
+            })
+        })
+        .collect()
+    }
+
+    pub(crate) fn rank_of(&self, link: LinkId) -> Option<Rank> {
+        self.members.iter().position(|member| member.link == link).map(|rank| Rank(rank as u32))
+    }
+
+    #[inline(always)]
+    pub(crate) fn link(&self, rank: Rank) -> Result<LinkId> {
+        match self.members.get(rank.index()) {
+            Some(member) => Ok(member.link),
+            None => Err(ErrorKind::Rank { rank, size: self.size() }.into()),
+        }
+    }
+
+    /// Checks and addresses a send.
+    #[inline(always)]
+    pub(crate) fn message(&self, buffer: Buffer, to: Rank, tag: Tag, mode: Mode) -> Result<Message> {
+        Ok(Message {
+            link: self.link(to)?,
+            envelope: Envelope::new(self.context, self.rank, valid(tag)?),
+            buffer,
+            mode,
+        })
+    }
+
+    /// Checks and addresses a receive.
+    #[inline(always)]
+    pub(crate) fn wish(&self, from: Option<Rank>, tag: Option<Tag>, intent: Intent) -> Result<Receive> {
+        if from.is_none() && !self.enrolled.load(Relaxed) {
+            self.enrol();
+        }
+        let link = from.map(|rank| self.link(rank)).transpose()?;
+        Ok(Receive {
+            link,
+            pattern: Envelope::pattern(self.context, from, tag.map(valid).transpose()?),
+            intent,
+        })
+    }
+
+    #[cold]
+    fn enrol(&self) {
+        self.enrolled.store(true, Relaxed);
+        self.lane.engine().mailbox.post(Errand::Enrol(self.context, self.members.clone()));
+    }
+
+    /// The context of this group's collectives.
+    #[inline(always)]
+    pub(crate) fn collective_context(&self) -> ContextId {
+        ContextId(self.context.0 | COLLECTIVE)
+    }
+}
+
+#[inline(always)]
+fn valid(tag: Tag) -> Result<Tag> {
+    if tag <= Tag::MAX { Ok(tag) } else { Err(ErrorKind::Tag { tag }.into()) }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if *self.enrolled.get_mut() {
+            self.lane.engine().mailbox.post_quietly(Errand::Withdraw(self.context));
+        }
+    }
+}
+
+impl std::fmt::Debug for Group {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Group")
+            .field("rank", &self.rank.0)
+            .field("size", &self.size())
+            .finish_non_exhaustive()
+    }
+}

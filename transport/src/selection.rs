@@ -1,0 +1,101 @@
+//! Which fabrics this process is willing to use, and in what order.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use weft_fabric::Fabric;
+use weft_rdma::Verbs;
+
+use crate::settings::Fabrics;
+use crate::{Result, Settings};
+
+pub const SHM: &str = "shm";
+
+/// Fabric names, best first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Preferences {
+    pub within: Vec<String>,
+    pub between: Vec<String>,
+}
+
+impl Preferences {
+    pub fn for_peer(&self, local: bool) -> &[String] {
+        if local { &self.within } else { &self.between }
+    }
+}
+
+pub struct Selection {
+    fabrics: Vec<Arc<dyn Fabric>>,
+    pub preferences: Preferences,
+    /// The setting that named the fabrics, if one did.
+    pub named_by: Option<String>,
+    /// Why default fabrics were left out.
+    pub skipped: Vec<String>,
+    /// Names that were taken to mean something else.
+    pub remarks: Vec<String>,
+}
+
+impl Selection {
+    /// `added` are the program's own fabrics, which are used only if named.
+    pub fn new(settings: &Settings, added: Vec<Arc<dyn Fabric>>) -> Result<Self> {
+        let verbs = Verbs::new(settings.devices.as_deref()).expect("checked when the setting was read");
+        let mut fabrics: Vec<Arc<dyn Fabric>> =
+            vec![Arc::new(weft_shm::Shm), Arc::new(verbs), Arc::new(weft_tcp::Tcp)];
+        fabrics.extend(added);
+        let (mut defaults, mut skipped) = (Vec::new(), Vec::new());
+        for (name, present) in [("verbs", Verbs::is_present() || settings.devices.is_some()), ("tcp", true)] {
+            match present {
+                true => defaults.push(name.to_owned()),
+                false => skipped.push(format!("{name}: this host has no adapter for it")),
+            }
+        }
+        let preferences =
+            Preferences { within: [&[SHM.to_owned()], &defaults[..]].concat(), between: defaults };
+        let mut selection = Self { fabrics, preferences, named_by: None, skipped, remarks: Vec::new() };
+        if let Some(named) = settings.fabrics.as_ref().or(settings.fabrics_list.as_ref()) {
+            let fallback = settings.fallback == Some(true) && named.given.name.starts_with("I_MPI");
+            let mut between = selection.resolve(named, &named.between, fallback)?;
+            between.retain(|name| name != SHM);
+            let within = match settings.fabrics {
+                Some(_) => selection.resolve(named, &named.within, fallback)?,
+                None => vec![SHM.to_owned()],
+            };
+            selection.preferences = Preferences { within, between };
+            selection.named_by = Some(format!("{}={}", named.given.name, named.given.text));
+            selection.skipped.clear();
+            selection.remarks.dedup();
+        }
+        Ok(selection)
+    }
+
+    /// Turns the names that users write into those of fabrics.
+    fn resolve(&mut self, named: &Fabrics, names: &[String], fallback: bool) -> Result<Vec<String>> {
+        let defaults = &self.preferences.between;
+        let mut resolved: Vec<String> = Vec::new();
+        for name in names {
+            match &**name {
+                name if self.get(name).is_some() => resolved.push(name.to_owned()),
+                "ofa" | "dapl" => resolved.push("verbs".to_owned()),
+                "tmi" => {
+                    self.remarks
+                        .push(format!("there is no tmi fabric; using {} instead", defaults.join(" or ")));
+                    resolved.extend(defaults.clone());
+                }
+                _ => {
+                    let valid: Vec<&str> = self.fabrics.iter().map(|fabric| fabric.name()).collect();
+                    return Err(named
+                        .given
+                        .invalid(format!("there is no fabric {name:?}; there are {}", valid.join(", "))));
+                }
+            }
+        }
+        resolved.extend(defaults.iter().filter(|_| fallback).cloned());
+        let first_mentions =
+            resolved.iter().enumerate().filter(|(index, name)| !resolved[..*index].contains(name));
+        Ok(first_mentions.map(|(_, name)| name.clone()).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<dyn Fabric>> {
+        self.fabrics.iter().find(|fabric| fabric.name() == name)
+    }
+}

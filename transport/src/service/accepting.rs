@@ -1,0 +1,131 @@
+//! The listener's side of a new connection. A stranger costs one socket, for a bounded time.
+
+use std::io;
+use std::time::Duration;
+
+use rustix::event::epoll::EventFlags;
+use weft_protocol::handshake::{Challenge, Hello, Proof};
+use zerocopy::IntoBytes;
+
+use super::message::{Control, Purpose, TcpAddresses};
+use super::{LISTENERS, Role, Service, Timer, sockets};
+
+/// A dialler that is cut off for being slower than this tries again.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+/// Beyond this many unfinished handshakes, the oldest makes way.
+const MOST_HANDSHAKES: usize = 256;
+const RETRY_ACCEPT: Duration = Duration::from_millis(100);
+
+impl Service {
+    /// Where this process listens on TCP, which it begins to do if it has not.
+    pub(super) fn listen_on_tcp(&mut self) -> io::Result<TcpAddresses> {
+        if let Some(addresses) = &self.me.card.tcp {
+            return Ok(addresses.clone());
+        }
+        let (listeners, addresses) = sockets::listen_tcp(&self.settings)?;
+        listeners.iter().try_for_each(|listener| self.register(&**listener, LISTENERS, EventFlags::IN))?;
+        self.listeners.extend(listeners);
+        Ok(self.me.card.tcp.insert(addresses).clone())
+    }
+
+    pub(super) fn accept(&mut self) {
+        for index in 0..self.listeners.len() {
+            // A flood of connections must not keep the thread from those that it already has.
+            let drained = (0..MOST_HANDSHAKES / 4).any(|_| match self.accept_one(index) {
+                Ok(()) => false,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => true,
+                Err(_) => {
+                    self.evict_stranger(0);
+                    self.set_timer(RETRY_ACCEPT, Timer::Accept);
+                    true
+                }
+            });
+            if !drained {
+                self.set_timer(Duration::ZERO, Timer::Accept);
+            }
+        }
+    }
+
+    fn accept_one(&mut self, listener: usize) -> io::Result<()> {
+        let (socket, _) = self.listeners[listener].accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)?;
+        if self.connections.len() >= MOST_HANDSHAKES + self.peers.len() {
+            self.evict_stranger(MOST_HANDSHAKES);
+        }
+        let connection = self.add_connection(socket.into(), Role::AwaitingHello)?;
+        self.set_timer(HANDSHAKE_TIME, Timer::Handshake { connection, serial: self.connections_made });
+        self.serve(connection);
+        Ok(())
+    }
+
+    /// Closes the oldest unfinished handshake, if there are more than `allowed`.
+    fn evict_stranger(&mut self, allowed: usize) {
+        let strangers = || self.connections.iter().filter(|(_, connection)| is_unfinished(&connection.role));
+        if let Some((key, _)) = strangers()
+            .min_by_key(|(_, connection)| connection.serial)
+            .filter(|_| strangers().count() > allowed)
+        {
+            self.remove_connection(key);
+        }
+    }
+
+    pub(super) fn handshake_timer(&mut self, key: usize, serial: u64) {
+        if self
+            .connections
+            .get(key)
+            .is_some_and(|connection| connection.serial == serial && is_unfinished(&connection.role))
+        {
+            self.remove_connection(key);
+        }
+    }
+
+    pub(super) fn hello_arrived(&mut self, key: usize, bytes: &[u8]) -> io::Result<()> {
+        let connection = &mut self.connections[key];
+        let Some(hello) = Hello::parse(bytes).ok().filter(|hello| hello.target == self.me.card.id.to_bytes())
+        else {
+            connection.stream.send_bytes(Challenge::REFUSAL.as_bytes(), Vec::new());
+            return connection.stream.flush().and(Err(io::ErrorKind::PermissionDenied.into()));
+        };
+        let (challenge, proof) = hello.challenge(&self.me.card.secret, weft_fabric::random());
+        connection.stream.send_bytes(challenge.as_bytes(), Vec::new());
+        connection.role = Role::AwaitingProof(proof);
+        Ok(())
+    }
+
+    pub(super) fn proof_arrived(&mut self, key: usize, expected: Proof, bytes: &[u8]) -> io::Result<()> {
+        self.connections[key].role = Role::AwaitingIntroduction;
+        expected.is(bytes).then_some(()).ok_or_else(|| io::ErrorKind::PermissionDenied.into())
+    }
+
+    pub(super) fn introduction_arrived(&mut self, key: usize, message: Control) -> io::Result<()> {
+        let unwanted = || io::Error::from(io::ErrorKind::InvalidData);
+        let Control::Introduce { identity, preferences, purpose, epoch } = message else {
+            return Err(unwanted());
+        };
+        let outranked = self.me.card.id < identity.card.id;
+        let link = self.identify(*identity).ok_or_else(unwanted)?;
+        let ours = self.selection.preferences.clone();
+        if let Purpose::Stream(attempt) = purpose {
+            if !self.awaits_stream(link, attempt) {
+                return Err(unwanted());
+            }
+            self.transmit(key, &Control::Welcome { preferences: ours, epoch }, Vec::new());
+            self.stream_arrived(link, attempt, key);
+            return Ok(());
+        }
+        // When both ends dial at once, the connection from the lower id is kept.
+        let known = self.peer(link).epoch;
+        if epoch < known || outranked && self.dials.get(&(link, purpose)).is_some_and(|dial| dial.is_proven())
+        {
+            self.transmit(key, &Control::Crossed { epoch: known }, Vec::new());
+            return Err(unwanted());
+        }
+        let epoch = epoch.saturating_add(1);
+        self.transmit(key, &Control::Welcome { preferences: ours, epoch }, Vec::new());
+        self.begin_session(link, key, epoch, &preferences, false);
+        Ok(())
+    }
+}
+
+fn is_unfinished(role: &Role) -> bool {
+    matches!(role, Role::AwaitingHello | Role::AwaitingProof(_) | Role::AwaitingIntroduction)
+}

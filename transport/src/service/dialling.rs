@@ -1,0 +1,291 @@
+//! The dialler's side of a new connection: race the peer's addresses, and keep the first that proves right.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use socket2::SockAddr;
+use weft_fabric::LinkId;
+use weft_protocol::handshake::Hello;
+use zerocopy::IntoBytes;
+
+use super::message::{Card, Control, Purpose};
+use super::{Role, Service, Timer, sockets};
+
+/// An address gets this start on the next, so that the better one wins when both work.
+const STAGGER: Duration = Duration::from_millis(15);
+/// Attempts that are still unanswered after this long are made afresh.
+const ROUND: Duration = Duration::from_secs(3);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// Long enough for an outage of 10 s, and for a peer that we cannot reach to dial us.
+const DEADLINE: Duration = Duration::from_secs(22);
+/// A kernel that accepts for a process that does not answer usually means a debugger, so that gets longer.
+const STOPPED_DEADLINE: Duration = Duration::from_secs(3600);
+/// A host that used to accept and now refuses has lost the process, unless a firewall is resetting everything.
+const REFUSED_DEADLINE: Duration = Duration::from_secs(2);
+/// If we were the ones who were stopped, time has passed without anything being tried.
+const FEWEST_ROUNDS: u32 = 3;
+const UNIX: &str = "its Unix socket";
+
+pub type DialKey = (LinkId, Purpose);
+
+pub struct Dial {
+    card: Card,
+    addresses: Vec<SocketAddr>,
+    /// The next address of this round.
+    next: usize,
+    /// Connections under way.
+    attempts: Vec<usize>,
+    /// One of them has been sent our proof.
+    proven: bool,
+    outcomes: BTreeMap<String, String>,
+    rounds: u32,
+    start: Instant,
+    deadline: Duration,
+    /// Where the last session was.
+    formerly: Option<IpAddr>,
+    due: Option<Instant>,
+}
+
+impl Dial {
+    pub fn is_proven(&self) -> bool {
+        self.proven
+    }
+}
+
+impl Service {
+    /// Starts dialling. A session tries the Unix socket first.
+    pub(super) fn dial(
+        &mut self,
+        key: DialKey,
+        card: Card,
+        addresses: Vec<SocketAddr>,
+        formerly: Option<IpAddr>,
+    ) {
+        let (start, outcomes) = (Instant::now(), BTreeMap::new());
+        let (attempts, deadline) = (Vec::new(), DEADLINE);
+        self.dials.insert(
+            key,
+            Dial {
+                card,
+                addresses,
+                next: 0,
+                attempts,
+                proven: false,
+                outcomes,
+                rounds: 0,
+                start,
+                deadline,
+                formerly,
+                due: None,
+            },
+        );
+        self.begin_round(key);
+    }
+
+    /// Stops dialling, and closes the attempts under way.
+    pub(super) fn hang_up(&mut self, key: DialKey) -> Option<Dial> {
+        let mut dial = self.dials.remove(&key)?;
+        dial.attempts.drain(..).for_each(|attempt| drop(self.remove_connection(attempt)));
+        Some(dial)
+    }
+
+    fn dial_again_in(&mut self, key: DialKey, delay: Duration) {
+        let due = self.set_timer(delay, Timer::Dial(key));
+        self.dials.entry(key).and_modify(|dial| dial.due = Some(due));
+    }
+
+    pub(super) fn dial_timer(&mut self, key: DialKey, due: Instant) {
+        match self.dials.get(&key).filter(|dial| dial.due == Some(due)) {
+            Some(dial) if dial.next < dial.addresses.len() => self.try_next_address(key),
+            Some(_) => self.begin_round(key),
+            None => {}
+        }
+    }
+
+    fn begin_round(&mut self, key: DialKey) {
+        let Some(mut dial) = self.dials.remove(&key) else { return };
+        let mut stopped = false;
+        for attempt in dial.attempts.drain(..) {
+            let connection = self.remove_connection(attempt);
+            if let Role::AwaitingChallenge { address, .. } | Role::AwaitingWelcome { address, .. } =
+                connection.role
+            {
+                let accepted = connection.stream.connected;
+                stopped |= accepted && is_acknowledged(&connection.stream.socket);
+                dial.outcomes.insert(
+                    address,
+                    if accepted { "accepted but did not answer" } else { "timed out" }.into(),
+                );
+            }
+        }
+        if dial.rounds >= FEWEST_ROUNDS
+            && dial.start.elapsed() > if stopped { STOPPED_DEADLINE } else { dial.deadline }
+        {
+            return self.give_up(key, &dial);
+        }
+        (dial.rounds, dial.next, dial.proven, dial.due) = (dial.rounds + 1, 0, false, None);
+        let (address, neighbour) =
+            (sockets::unix_address(dial.card.id), dial.card.locality == self.me.card.locality);
+        self.dials.insert(key, dial);
+        if key.1 != Purpose::Session {
+            return self.try_next_address(key);
+        }
+        match self.attempt(key, &address, UNIX.into()) {
+            // Only that process can have the name, so there is no one to race and no reason to time out.
+            Ok(()) => _ = self.dials.entry(key).and_modify(|dial| dial.next = dial.addresses.len()),
+            Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
+                let dial = self.dials.get_mut(&key).expect("just inserted");
+                // Cloned machines can look alike, so a neighbour's TCP addresses still get a brief try.
+                match (
+                    neighbour,
+                    dial.addresses.is_empty() || dial.formerly.is_none() && self.peers[&key.0].epoch > 0,
+                ) {
+                    (true, true) => return self.lose(key.0, "its process has ended".into()),
+                    (true, false) => dial.deadline = Duration::ZERO,
+                    (false, _) => {}
+                }
+                self.try_next_address(key);
+            }
+            // Its backlog is full, because it is busy or stopped.
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                self.dials
+                    .entry(key)
+                    .and_modify(|dial| (dial.next, dial.start) = (dial.addresses.len(), Instant::now()));
+                self.pause(key);
+            }
+            Err(error) => self.attempt_failed(key, usize::MAX, UNIX.into(), &error),
+        }
+    }
+
+    fn try_next_address(&mut self, key: DialKey) {
+        let Some(dial) = self.dials.get_mut(&key) else { return };
+        let Some(&address) = dial.addresses.get(dial.next) else { return self.pause(key) };
+        dial.next += 1;
+        let delay = if dial.next < dial.addresses.len() { STAGGER } else { ROUND };
+        self.dial_again_in(key, delay);
+        if let Err(error) = self.attempt(key, &address.into(), address.to_string()) {
+            self.attempt_failed(key, usize::MAX, address.to_string(), &error);
+        }
+    }
+
+    /// Waits before the next round, longer each time.
+    fn pause(&mut self, key: DialKey) {
+        let rounds = self.dials.get(&key).map_or(0, |dial| dial.rounds);
+        self.dial_again_in(key, (SHORTEST_PAUSE * (1 << rounds.min(10))).min(LONGEST_PAUSE));
+    }
+
+    fn attempt(&mut self, key: DialKey, to: &SockAddr, address: String) -> io::Result<()> {
+        let hello = Hello::new(self.dials[&key].card.id.to_bytes(), weft_fabric::random());
+        let attempt = self
+            .add_connection(sockets::connect(to)?, Role::AwaitingChallenge { dial: key, hello, address })?;
+        // A new socket raises an event once it is writable, and this leaves then.
+        self.connections[attempt].stream.send_bytes(hello.as_bytes(), Vec::new());
+        self.dials.entry(key).and_modify(|dial| dial.attempts.push(attempt));
+        Ok(())
+    }
+
+    /// Notes the end of an attempt whose connection is already gone.
+    pub(super) fn attempt_failed(
+        &mut self,
+        key: DialKey,
+        attempt: usize,
+        address: String,
+        error: &io::Error,
+    ) {
+        let Some(dial) = self.dials.get_mut(&key) else { return };
+        dial.attempts.retain(|&other| other != attempt);
+        let refused = error.kind() == io::ErrorKind::ConnectionRefused;
+        if refused && address.parse::<SocketAddr>().is_ok_and(|address| Some(address.ip()) == dial.formerly) {
+            dial.deadline = dial.deadline.min(dial.start.elapsed() + REFUSED_DEADLINE);
+        }
+        dial.outcomes.insert(address, if refused { "refused".into() } else { error.to_string() });
+        dial.proven &= !dial.attempts.is_empty();
+        if dial.next < dial.addresses.len() || dial.attempts.is_empty() {
+            self.try_next_address(key);
+        }
+    }
+
+    fn give_up(&mut self, (link, purpose): DialKey, dial: &Dial) {
+        let outcomes: Vec<String> =
+            dial.outcomes.iter().map(|(address, outcome)| format!("{address} {outcome}")).collect();
+        let tried = if outcomes.is_empty() {
+            "it has no address outside its host".into()
+        } else {
+            outcomes.join("; ")
+        };
+        let advice = match dial.formerly {
+            Some(_) => "Its process, its host or the network has failed",
+            None => "If it is running and a firewall is in the way, open a range of ports and set WEFT_PORTS",
+        };
+        let cause = format!("cannot reach it after {} s: {tried}. {advice}", dial.start.elapsed().as_secs());
+        match purpose {
+            Purpose::Session => self.lose(link, cause),
+            Purpose::Stream(attempt) => self.pass(link, attempt, cause),
+        }
+    }
+
+    pub(super) fn challenge_arrived(
+        &mut self,
+        attempt: usize,
+        key: DialKey,
+        hello: Hello,
+        address: String,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        let dial = self.dials.get_mut(&key).expect("an attempt is closed with its dial");
+        let proof = hello.prove(&dial.card.secret, bytes).map_err(io::Error::other)?;
+        (dial.proven, dial.next) = (true, dial.addresses.len());
+        let losers = std::mem::replace(&mut dial.attempts, vec![attempt]);
+        losers
+            .into_iter()
+            .filter(|&other| other != attempt)
+            .for_each(|other| drop(self.remove_connection(other)));
+        if address != UNIX {
+            self.dial_again_in(key, ROUND);
+        }
+        let (identity, preferences) = (self.me.clone().into(), self.selection.preferences.clone());
+        let introduction =
+            Control::Introduce { identity, preferences, purpose: key.1, epoch: self.peer(key.0).epoch };
+        let connection = &mut self.connections[attempt];
+        connection.role = Role::AwaitingWelcome { dial: key, address };
+        connection.stream.send_bytes(proof.as_bytes(), Vec::new());
+        connection.stream.send(&introduction, Vec::new());
+        Ok(())
+    }
+
+    pub(super) fn welcome_arrived(
+        &mut self,
+        attempt: usize,
+        (link, purpose): DialKey,
+        message: Control,
+    ) -> io::Result<()> {
+        match message {
+            Control::Welcome { preferences, epoch } => {
+                self.dials.remove(&(link, purpose));
+                match purpose {
+                    Purpose::Session => self.begin_session(link, attempt, epoch, &preferences, true),
+                    Purpose::Stream(which) => self.stream_arrived(link, which, attempt),
+                }
+                Ok(())
+            }
+            Control::Crossed { epoch } => {
+                let known = &mut self.peer(link).epoch;
+                *known = epoch.max(*known);
+                Err(io::Error::other("was dialling us at the same time"))
+            }
+            _ => Err(io::Error::other("sent a malformed message")),
+        }
+    }
+}
+
+/// Whether the other kernel has everything that we wrote, so that the path works and only the process is silent.
+fn is_acknowledged(socket: &socket2::Socket) -> bool {
+    use std::os::fd::AsRawFd;
+    let mut unacknowledged: libc::c_int = 1;
+    // SAFETY: this request writes one int.
+    unsafe { libc::ioctl(socket.as_raw_fd(), libc::TIOCOUTQ, &mut unacknowledged) };
+    unacknowledged == 0
+}

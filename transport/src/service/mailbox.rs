@@ -1,0 +1,146 @@
+//! How other threads reach the service thread without ever waiting for it.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
+};
+use weft_fabric::{Bell, Link, LinkId};
+use weft_protocol::{ContextId, Generation};
+
+use super::message::Attempt;
+use crate::closable::Closable;
+use crate::engine::Stack;
+use crate::group::Member;
+
+/// The longest that a frame is held back for others to join it.
+const HOLDING_TIME: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000 };
+
+/// Something for the service thread to do.
+pub enum Errand {
+    /// Open a link for a lane.
+    Link {
+        link: LinkId,
+        lane: usize,
+    },
+    /// A receive waits for this peer.
+    Expect(LinkId),
+    Broken {
+        link: LinkId,
+        generation: Generation,
+        cause: io::Error,
+    },
+    Violation {
+        link: LinkId,
+        what: &'static str,
+    },
+    /// A fabric that takes its time has finished its side of a link.
+    Completed {
+        link: LinkId,
+        attempt: Attempt,
+        made: io::Result<Link>,
+    },
+    /// Ask this peer's service thread to take in what we have sent.
+    Nudge(LinkId),
+    /// These members can satisfy a wildcard in this context.
+    Enrol(ContextId, Arc<[Member]>),
+    Withdraw(ContextId),
+    WildcardWaits(ContextId),
+    /// Give a peer a file, or tell it that there is none.
+    Share {
+        link: LinkId,
+        token: ContextId,
+        file: Option<OwnedFd>,
+    },
+    /// Say goodbye to every peer, then drop the sender.
+    Finish(Sender<()>),
+    Stop,
+}
+
+pub struct Wires {
+    pub bell: Bell,
+    pub flush_timer: OwnedFd,
+}
+
+pub struct Mailbox {
+    pub(super) errands: Stack<Errand>,
+    pub(super) wires: Closable<Wires>,
+    /// The service thread is checking on busy lanes.
+    pub(super) minding: AtomicBool,
+    /// A sleeper or a future has begun to depend on it.
+    pub(super) called: AtomicBool,
+    pub(super) flush_timer_running: AtomicBool,
+    shared: Mutex<HashMap<ContextId, Option<OwnedFd>>>,
+}
+
+impl Mailbox {
+    pub fn new() -> io::Result<Self> {
+        let flush_timer =
+            timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK)?;
+        Ok(Self {
+            errands: Stack::default(),
+            wires: Closable::new(Arc::new(Wires { bell: Bell::new()?, flush_timer })),
+            minding: AtomicBool::new(false),
+            called: AtomicBool::new(false),
+            flush_timer_running: AtomicBool::new(false),
+            shared: Mutex::default(),
+        })
+    }
+
+    fn ring(&self) {
+        self.wires.with(|wires| wires.bell.ring());
+    }
+
+    pub fn post(&self, errand: Errand) {
+        self.errands.push(errand);
+        self.ring();
+    }
+
+    /// Posts something that can wait until the service thread next wakes.
+    pub fn post_quietly(&self, errand: Errand) {
+        self.errands.push(errand);
+    }
+
+    /// A lane has transfers that must go on even if the application turns away.
+    #[inline]
+    pub fn ask_for_minding(&self) {
+        weft_fabric::barrier::light();
+        if !self.minding.load(Relaxed) && !self.minding.swap(true, Relaxed) {
+            self.ring();
+        }
+    }
+
+    /// Asks the service thread to keep watch for those who depend on it.
+    pub fn call(&self) {
+        self.called.store(true, Relaxed);
+        self.ring();
+    }
+
+    pub fn start_flush_timer(&self) {
+        if !self.flush_timer_running.swap(true, std::sync::atomic::Ordering::SeqCst) {
+            let once = Itimerspec { it_interval: Timespec::default(), it_value: HOLDING_TIME };
+            self.wires.with(|wires| timerfd_settime(&wires.flush_timer, TimerfdTimerFlags::empty(), &once));
+        }
+    }
+
+    pub(super) fn put_shared(&self, token: ContextId, file: Option<OwnedFd>) {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner).insert(token, file);
+    }
+
+    /// What a peer shared under `token`, once that has arrived.
+    pub fn take_shared(&self, token: ContextId) -> Option<Option<OwnedFd>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner).remove(&token)
+    }
+
+    pub fn close(&self) {
+        self.wires.close();
+        self.errands.take().for_each(drop);
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}
