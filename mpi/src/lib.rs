@@ -1,1 +1,29 @@
 //! Weft's MPI runtime, binary compatible with MPICH and Intel MPI.
+//!
+//! The crate is a shared library with no Rust interface. [`c`] declares each MPI function once and turns
+//! its arguments into checked values; the modules beside it hold MPI's objects and rules, and call
+//! `weft-transport` to move data.
+//!
+//! Sending, receiving, testing and waiting with a predefined datatype take no lock, allocate nothing and
+//! make no atomic read-modify-write in this crate. They are inlined into their entry points, and
+//! everything that builds an error is out of line.
+
+mod abi;
+mod c;
+mod collective;
+mod communicator;
+mod completion;
+mod data;
+mod datatype;
+mod errhandler;
+mod error;
+mod error_code;
+mod handle;
+mod memory;
+mod op;
+mod point_to_point;
+mod probe;
+mod request;
+mod runtime;
+mod status;
+mod table;

@@ -1,0 +1,54 @@
+//! Buffer arguments, which mean nothing until they are put together with a count and a datatype.
+
+use std::ffi::c_void;
+
+use super::parameter::{Count, Parameter, parameters};
+use crate::abi;
+use crate::data::Data;
+use crate::error::Result;
+use crate::handle::DatatypeHandle;
+
+/// The address of a buffer that the program has vouched for.
+#[derive(Clone, Copy)]
+pub struct Address<const WRITABLE: bool> {
+    start: *const u8,
+    name: &'static str,
+}
+
+/// A buffer that the call reads.
+pub type Input = Address<false>;
+/// A buffer that the call may write.
+pub type Output = Address<true>;
+
+parameters! {
+    (raw: *const c_void, name) -> Input { Ok(Self { start: raw.cast(), name }) }
+    (raw: *mut c_void, name) -> Output { Ok(Self { start: raw.cast(), name }) }
+}
+
+impl<const WRITABLE: bool> Address<WRITABLE> {
+    /// The buffer, given the count and datatype that the program passed for it.
+    #[inline(always)]
+    pub fn holding(self, count: Count, datatype: DatatypeHandle) -> Result<Data<WRITABLE>> {
+        self.holding_blocks(1, count, datatype)
+    }
+
+    /// The buffer of a collective that has a block of `count` elements for each of `blocks` ranks.
+    #[inline(always)]
+    pub fn holding_blocks(
+        self,
+        blocks: usize,
+        count: Count,
+        datatype: DatatypeHandle,
+    ) -> Result<Data<WRITABLE>> {
+        // SAFETY: `accept` was promised the memory that the call's other arguments describe.
+        unsafe { Data::new(self.start, self.name, count.get()?.saturating_mul(blocks), datatype) }
+    }
+}
+
+impl Input {
+    /// `None` for `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn unless_in_place(self) -> Option<Self> {
+        (self.start.addr() != abi::IN_PLACE).then_some(self)
+    }
+}

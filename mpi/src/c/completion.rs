@@ -1,0 +1,83 @@
+//! Completing requests, and reading their statuses.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use super::entry::functions;
+use super::parameter::{Array, Count, CountOut, Out};
+use crate::completion::{self, Call};
+use crate::datatype::Datatype;
+use crate::handle::RequestHandle;
+use crate::request;
+use crate::status::{Status, StatusOut};
+
+functions! {
+    fn Test(request: Out<RequestHandle>, flag: Out<c_int>, status: StatusOut<'static>) {
+        request::test(request, flag, status)?;
+    }
+
+    fn Wait(request: Out<RequestHandle>, status: StatusOut<'static>) {
+        request::wait(request, status)?;
+    }
+
+    fn Testany(
+        count: Count, array_of_requests: Array<RequestHandle>, index: Out<c_int>, flag: Out<c_int>,
+        status: StatusOut<'static>,
+    ) {
+        completion::any(Call::Immediate, array_of_requests.cells(count.get()?)?, index, flag, status)?;
+    }
+
+    fn Waitany(
+        count: Count, array_of_requests: Array<RequestHandle>, index: Out<c_int>, status: StatusOut<'static>,
+    ) {
+        completion::any(Call::Blocking, array_of_requests.cells(count.get()?)?, index, &Cell::new(0), status)?;
+    }
+
+    fn Testsome(
+        incount: Count, array_of_requests: Array<RequestHandle>, outcount: Out<c_int>,
+        array_of_indices: Array<c_int>, array_of_statuses: Array<Status>,
+    ) {
+        let length = incount.get()?;
+        let (requests, indices) = (array_of_requests.cells(length)?, array_of_indices.cells(length)?);
+        completion::some(Call::Immediate, requests, outcount, indices, array_of_statuses.unless_ignored(length)?)?;
+    }
+
+    fn Waitsome(
+        incount: Count, array_of_requests: Array<RequestHandle>, outcount: Out<c_int>,
+        array_of_indices: Array<c_int>, array_of_statuses: Array<Status>,
+    ) {
+        let length = incount.get()?;
+        let (requests, indices) = (array_of_requests.cells(length)?, array_of_indices.cells(length)?);
+        completion::some(Call::Blocking, requests, outcount, indices, array_of_statuses.unless_ignored(length)?)?;
+    }
+
+    fn Testall(
+        count: Count, array_of_requests: Array<RequestHandle>, flag: Out<c_int>,
+        array_of_statuses: Array<Status>,
+    ) {
+        let length = count.get()?;
+        completion::test_all(array_of_requests.cells(length)?, flag, array_of_statuses.unless_ignored(length)?)?;
+    }
+
+    fn Waitall(count: Count, array_of_requests: Array<RequestHandle>, array_of_statuses: Array<Status>) {
+        let length = count.get()?;
+        completion::wait_all(array_of_requests.cells(length)?, array_of_statuses.unless_ignored(length)?)?;
+    }
+
+    fn Cancel(request: Out<RequestHandle>) {
+        request::cancel(request.get())?;
+    }
+
+    fn Request_free(request: Out<RequestHandle>) {
+        request::free(request)?;
+    }
+
+    fn Test_cancelled(status: &'static Status, flag: Out<c_int>) {
+        flag.set(status.is_cancelled().into());
+    }
+
+    #[large]
+    fn Get_count(status: &'static Status, datatype: &'static Datatype, count: CountOut) {
+        count.set(status.count(datatype.size()));
+    }
+}

@@ -1,0 +1,272 @@
+//! How each kind of argument arrives from C, and what is checked before a function's body sees it.
+//!
+//! This file and its neighbour for buffers are where the program is taken at its word about pointers.
+//! The values made here are used only during the call that they were made for.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_void};
+use std::slice;
+
+use crate::abi;
+use crate::communicator::Communicator;
+use crate::datatype::Datatype;
+use crate::errhandler::Errhandler;
+use crate::error::{Result, bail, error};
+use crate::handle::{CommHandle, DatatypeHandle, ErrhandlerHandle, InfoHandle, OpHandle};
+use crate::op::Op;
+use crate::status::{Status, StatusOut};
+
+/// A value that a function's body takes, as it is passed in the binding `B`.
+pub trait Parameter<B>: Sized {
+    /// What the program passes.
+    type Raw: Copy;
+
+    /// Checks the argument, which errors call `name`.
+    ///
+    /// # Safety
+    /// A pointer that is neither null nor one of MPI's special values must be valid for as much memory,
+    /// and for as long, as the standard requires given the call's other arguments.
+    unsafe fn accept(raw: Self::Raw, name: &'static str) -> Result<Self>;
+
+    /// The communicator, if this is the argument whose handler takes the call's errors.
+    #[inline(always)]
+    fn communicator(_raw: Self::Raw) -> Option<CommHandle> {
+        None
+    }
+}
+
+/// The C binding with `int` counts.
+pub enum C {}
+/// The C binding with `MPI_Count` counts, whose function names end in `_c`.
+pub enum LargeC {}
+
+/// What differs between the two C bindings.
+pub trait CBinding {
+    type Count: Copy + Into<i64> + 'static;
+    /// 64 bits wide in both, but spelled differently.
+    type Displacement: Copy;
+
+    fn count_out(out: Out<Self::Count>) -> CountOut;
+    fn displacement(raw: Self::Displacement) -> isize;
+}
+
+impl CBinding for C {
+    type Count = c_int;
+    type Displacement = isize;
+
+    fn count_out(out: Out<c_int>) -> CountOut {
+        CountOut::Int(out)
+    }
+
+    fn displacement(raw: isize) -> isize {
+        raw
+    }
+}
+
+impl CBinding for LargeC {
+    type Count = i64;
+    type Displacement = i64;
+
+    fn count_out(out: Out<i64>) -> CountOut {
+        CountOut::Large(out)
+    }
+
+    fn displacement(raw: i64) -> isize {
+        raw as isize
+    }
+}
+
+/// Implements [`Parameter`] for both C bindings, the one in use being `B`.
+macro_rules! parameters {
+    ($(
+        $(for<$generic:ident>)? ($raw:ident: $raw_type:ty, $name:pat) -> $type:ty $accept:block
+    )*) => {$(
+        impl<B: $crate::c::parameter::CBinding, $($generic: 'static)?> Parameter<B> for $type {
+            type Raw = $raw_type;
+
+            #[inline(always)]
+            unsafe fn accept($raw: $raw_type, $name: &'static str) -> Result<Self> $accept
+        }
+    )*};
+}
+pub(super) use parameters;
+
+parameters! {
+    (raw: c_int, _) -> c_int { Ok(raw) }
+    (raw: isize, _) -> isize { Ok(raw) }
+    (raw: DatatypeHandle, _) -> DatatypeHandle { Ok(raw) }
+    (raw: DatatypeHandle, _) -> &'static Datatype { Ok(Datatype::resolve(raw)?) }
+    (raw: CommHandle, _) -> CommHandle { Ok(raw) }
+    (raw: InfoHandle, _) -> InfoHandle { Ok(raw) }
+    (raw: ErrhandlerHandle, _) -> Errhandler { Errhandler::resolve(raw) }
+    (raw: OpHandle, _) -> Op { Op::resolve(raw) }
+
+    (raw: B::Count, name) -> Count { Ok(Self { value: raw.into(), name }) }
+    (raw: B::Displacement, _) -> Displacement { Ok(Self(B::displacement(raw))) }
+
+    for<T> (raw: *mut T, _) -> Opaque<T> { Ok(Self(raw)) }
+    for<T> (raw: *mut T, name) -> Out<T> {
+        // SAFETY: it is null or valid, and a `Cell` allows other arguments to point at the same place.
+        unsafe { borrow(raw.cast(), name) }
+    }
+    (raw: *mut c_void, name) -> AddressOut {
+        // SAFETY: as for any other `Out`.
+        unsafe { borrow(raw.cast(), name) }.map(Self)
+    }
+    (raw: *mut B::Count, name) -> CountOut {
+        // SAFETY: as for any other `Out`.
+        unsafe { borrow(raw.cast(), name) }.map(B::count_out)
+    }
+    (raw: *mut B::Displacement, name) -> DisplacementOut {
+        // SAFETY: as for any other `Out`, a displacement being as wide as `isize` in either binding.
+        unsafe { borrow(raw.cast(), name) }.map(Self)
+    }
+
+    (raw: *const Status, name) -> &'static Status {
+        if raw.addr() == abi::STATUS_IGNORE {
+            bail!(Arg, "{name} is MPI_STATUS_IGNORE, which holds nothing to read");
+        }
+        // SAFETY: it is null or valid.
+        unsafe { borrow(raw, name) }
+    }
+    (raw: *mut Status, name) -> StatusOut<'static> {
+        if raw.addr() == abi::STATUS_IGNORE {
+            return Ok(Self::IGNORE);
+        }
+        // SAFETY: it is null or valid.
+        Ok(Self(Some(unsafe { borrow(raw, name) }?)))
+    }
+    for<T> (raw: *mut T, name) -> Array<T> { Ok(Self { first: raw, name }) }
+}
+
+impl<B: CBinding> Parameter<B> for Communicator {
+    type Raw = CommHandle;
+
+    #[inline(always)]
+    unsafe fn accept(raw: CommHandle, _: &'static str) -> Result<Self> {
+        Self::resolve(raw)
+    }
+
+    #[inline(always)]
+    fn communicator(raw: CommHandle) -> Option<CommHandle> {
+        Some(raw)
+    }
+}
+
+/// # Safety
+/// `pointer` is null, or valid until the call returns.
+#[inline(always)]
+unsafe fn borrow<T>(pointer: *const T, name: &'static str) -> Result<&'static T> {
+    // SAFETY: the caller's promise.
+    unsafe { pointer.as_ref() }.ok_or_else(|| error!(Arg, "{name} is a null pointer"))
+}
+
+/// A number of elements: an `int`, or an `MPI_Count` in a `_c` function. It is checked when used, because
+/// a collective ignores some counts and programs pass rubbish for those.
+#[derive(Clone, Copy)]
+pub struct Count {
+    value: i64,
+    name: &'static str,
+}
+
+impl Count {
+    #[inline(always)]
+    pub fn get(self) -> Result<usize> {
+        let Self { value, name } = self;
+        usize::try_from(value).map_err(|_| error!(Count, "{name} is {value}, which is negative"))
+    }
+
+    /// For a stride, which may run backwards.
+    pub fn signed(self) -> isize {
+        self.value as isize
+    }
+}
+
+/// A distance in bytes: an `MPI_Aint`, or an `MPI_Count` in a `_c` function.
+pub struct Displacement(pub isize);
+
+/// A pointer that is never followed, and so may be null.
+pub struct Opaque<T>(pub *mut T);
+
+/// Where a result goes, or a value that the call replaces.
+pub type Out<T> = &'static Cell<T>;
+
+/// Where a [`Count`] goes.
+pub enum CountOut {
+    Int(Out<c_int>),
+    Large(Out<i64>),
+}
+
+impl CountOut {
+    /// Writes `MPI_UNDEFINED` for a count that does not exist or does not fit.
+    pub fn set(self, count: Option<usize>) {
+        fn fit<T: TryFrom<usize> + From<c_int>>(count: Option<usize>) -> T {
+            count.and_then(|count| count.try_into().ok()).unwrap_or(abi::UNDEFINED.into())
+        }
+        match self {
+            Self::Int(out) => out.set(fit(count)),
+            Self::Large(out) => out.set(fit(count)),
+        }
+    }
+}
+
+/// Where a [`Displacement`] goes.
+pub struct DisplacementOut(pub Out<isize>);
+
+/// Where an address goes. C declares it `void *`, so that programs need no cast.
+pub struct AddressOut(pub Out<*mut c_void>);
+
+/// Where a string goes, with room for `ROOM` bytes including the terminator.
+pub struct TextOut<const ROOM: c_int>(&'static [Cell<u8>]);
+
+impl<B: CBinding, const ROOM: c_int> Parameter<B> for TextOut<ROOM> {
+    type Raw = *mut c_char;
+
+    unsafe fn accept(raw: *mut c_char, name: &'static str) -> Result<Self> {
+        Array { first: raw.cast::<u8>(), name }.cells(ROOM as usize).map(Self)
+    }
+}
+
+impl<const ROOM: c_int> TextOut<ROOM> {
+    /// Writes as much as fits, and gives the length written.
+    pub fn set(self, text: &[u8]) -> c_int {
+        let text = &text[..text.len().min(self.0.len() - 1)];
+        for (place, &byte) in self.0.iter().zip(text.iter().chain([&0])) {
+            place.set(byte);
+        }
+        text.len() as c_int
+    }
+}
+
+/// An array, whose length is another argument of the call.
+pub struct Array<T> {
+    first: *mut T,
+    name: &'static str,
+}
+
+impl<T> Array<T> {
+    #[inline(always)]
+    pub fn cells(self, length: usize) -> Result<&'static [Cell<T>]> {
+        Array { first: self.first.cast::<Cell<T>>(), name: self.name }.slice(length)
+    }
+
+    #[inline(always)]
+    fn slice(self, length: usize) -> Result<&'static [T]> {
+        if length == 0 {
+            return Ok(&[]);
+        }
+        // SAFETY: it is null or valid, as `accept` was promised.
+        unsafe { borrow(self.first, self.name) }?;
+        // SAFETY: `accept` was promised as many elements as the call's length argument says.
+        Ok(unsafe { slice::from_raw_parts(self.first, length) })
+    }
+}
+
+impl Array<Status> {
+    /// The statuses, or none at all for `MPI_STATUSES_IGNORE`.
+    #[inline(always)]
+    pub fn unless_ignored(self, length: usize) -> Result<&'static [Status]> {
+        let ignored = self.first.addr() == abi::STATUS_IGNORE;
+        self.slice(if ignored { 0 } else { length })
+    }
+}

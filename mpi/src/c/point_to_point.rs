@@ -1,0 +1,119 @@
+//! Sends, receives and probes.
+
+use std::ffi::c_int;
+
+use weft_transport::raw::Mode;
+
+use super::buffer::{Input, Output};
+use super::entry::functions;
+use super::parameter::{Count, Out};
+use crate::communicator::Communicator;
+use crate::completion::Call;
+use crate::handle::{DatatypeHandle, MessageHandle, RequestHandle};
+use crate::point_to_point::{exchange, exchange_in_place, receive, send};
+use crate::probe;
+use crate::status::StatusOut;
+
+functions! {
+    #[large]
+    fn Send(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
+        let data = buf.holding(count, datatype)?;
+        send(Call::Blocking, comm, data, comm.destination(dest, tag)?, Mode::Standard)?.wait(StatusOut::IGNORE)?;
+    }
+
+    #[large]
+    fn Ssend(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
+        let data = buf.holding(count, datatype)?;
+        send(Call::Blocking, comm, data, comm.destination(dest, tag)?, Mode::Synchronous)?.wait(StatusOut::IGNORE)?;
+    }
+
+    #[large]
+    fn Isend(
+        buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
+        request: Out<RequestHandle>,
+    ) {
+        let data = buf.holding(count, datatype)?;
+        request.set(send(Call::Immediate, comm, data, comm.destination(dest, tag)?, Mode::Standard)?.handle());
+    }
+
+    #[large]
+    fn Issend(
+        buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
+        request: Out<RequestHandle>,
+    ) {
+        let data = buf.holding(count, datatype)?;
+        request.set(send(Call::Immediate, comm, data, comm.destination(dest, tag)?, Mode::Synchronous)?.handle());
+    }
+
+    #[large]
+    fn Recv(
+        buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
+        status: StatusOut<'static>,
+    ) {
+        receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.wait(status)?;
+    }
+
+    #[large]
+    fn Irecv(
+        buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
+        request: Out<RequestHandle>,
+    ) {
+        request.set(receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.handle());
+    }
+
+    #[large]
+    fn Sendrecv(
+        sendbuf: Input, sendcount: Count, sendtype: DatatypeHandle, dest: c_int, sendtag: c_int,
+        recvbuf: Output, recvcount: Count, recvtype: DatatypeHandle, source: c_int, recvtag: c_int,
+        comm: Communicator, status: StatusOut<'static>,
+    ) {
+        let (input, output) = (sendbuf.holding(sendcount, sendtype)?, recvbuf.holding(recvcount, recvtype)?);
+        exchange(comm, input, comm.destination(dest, sendtag)?, output, comm.pattern(source, recvtag)?, status)?;
+    }
+
+    #[large]
+    fn Sendrecv_replace(
+        buf: Output, count: Count, datatype: DatatypeHandle, dest: c_int, sendtag: c_int,
+        source: c_int, recvtag: c_int, comm: Communicator, status: StatusOut<'static>,
+    ) {
+        let data = buf.holding(count, datatype)?;
+        exchange_in_place(comm, data, comm.destination(dest, sendtag)?, comm.pattern(source, recvtag)?, status)?;
+    }
+
+    fn Probe(source: c_int, tag: c_int, comm: Communicator, status: StatusOut<'static>) {
+        probe::peek(Call::Blocking, comm, comm.pattern(source, tag)?, status)?;
+    }
+
+    fn Iprobe(source: c_int, tag: c_int, comm: Communicator, flag: Out<c_int>, status: StatusOut<'static>) {
+        flag.set(probe::peek(Call::Immediate, comm, comm.pattern(source, tag)?, status)?.into());
+    }
+
+    fn Mprobe(
+        source: c_int, tag: c_int, comm: Communicator, message: Out<MessageHandle>, status: StatusOut<'static>,
+    ) {
+        probe::claim(Call::Blocking, comm, comm.pattern(source, tag)?, message, status)?;
+    }
+
+    fn Improbe(
+        source: c_int, tag: c_int, comm: Communicator, flag: Out<c_int>, message: Out<MessageHandle>,
+        status: StatusOut<'static>,
+    ) {
+        flag.set(probe::claim(Call::Immediate, comm, comm.pattern(source, tag)?, message, status)?.into());
+    }
+
+    #[large]
+    fn Mrecv(
+        buf: Output, count: Count, datatype: DatatypeHandle, message: Out<MessageHandle>,
+        status: StatusOut<'static>,
+    ) {
+        probe::receive(message, buf.holding(count, datatype))?.wait(status)?;
+    }
+
+    #[large]
+    fn Imrecv(
+        buf: Output, count: Count, datatype: DatatypeHandle, message: Out<MessageHandle>,
+        request: Out<RequestHandle>,
+    ) {
+        request.set(probe::receive(message, buf.holding(count, datatype))?.handle());
+    }
+}

@@ -1,0 +1,170 @@
+//! Completing any, some or all of an array of requests, without allocating.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use weft_transport::raw;
+
+use crate::error::{Class, Error, Result};
+use crate::request::{self, Request, Slot};
+use crate::status::{Status, StatusOut};
+use crate::{abi, errhandler, error_code};
+
+/// Whether a call blocks until it has something to report.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Call {
+    Immediate,
+    Blocking,
+}
+
+/// What a search for a request that is done came to.
+#[derive(Clone, Copy, PartialEq)]
+enum Search {
+    Found(usize),
+    NoneDone,
+    AllNull,
+}
+
+pub fn any(
+    call: Call,
+    slots: &[Slot],
+    index: &Cell<c_int>,
+    flag: &Cell<c_int>,
+    status: StatusOut,
+) -> Result<()> {
+    let search = search(call, slots)?;
+    flag.set((search != Search::NoneDone).into());
+    index.set(abi::UNDEFINED);
+    match search {
+        Search::Found(found) => {
+            index.set(found as c_int);
+            request::wait(&slots[found], status)
+        }
+        Search::NoneDone => Ok(()),
+        Search::AllNull => Request::Null.finish(status),
+    }
+}
+
+/// `statuses`, here and below, is empty if the program ignores them.
+pub fn some(
+    call: Call,
+    slots: &[Slot],
+    count: &Cell<c_int>,
+    indices: &[Cell<c_int>],
+    statuses: &[Status],
+) -> Result<()> {
+    let search = search(call, slots)?;
+    count.set(if search == Search::AllNull { abi::UNDEFINED } else { 0 });
+    let Search::Found(first) = search else { return Ok(()) };
+    let mut batch = Batch::new(statuses);
+    for (index, slot) in slots.iter().enumerate().skip(first) {
+        if slot.get() != abi::REQUEST_NULL && Request::resolve(slot.get())?.is_done() {
+            indices[batch.completed].set(index as c_int);
+            batch.complete(index, slot)?;
+            count.set(batch.completed as c_int);
+        }
+    }
+    batch.outcome()
+}
+
+pub fn test_all(slots: &[Slot], flag: &Cell<c_int>, statuses: &[Status]) -> Result<()> {
+    for slot in slots {
+        Request::resolve(slot.get())?;
+    }
+    let done = raw::test_all(active(slots));
+    flag.set(done.into());
+    if done { wait_all(slots, statuses) } else { Ok(()) }
+}
+
+/// Waiting for one request moves them all, so taking them in order loses nothing.
+#[inline(always)]
+pub fn wait_all(slots: &[Slot], statuses: &[Status]) -> Result<()> {
+    let mut batch = Batch::new(statuses);
+    for (index, slot) in slots.iter().enumerate() {
+        batch.complete(index, slot)?;
+    }
+    batch.outcome()
+}
+
+fn search(call: Call, slots: &[Slot]) -> Result<Search> {
+    let search = first_done(slots)?;
+    if search != Search::NoneDone {
+        return Ok(search);
+    }
+    match call {
+        Call::Immediate if raw::test_any(active(slots)).is_none() => return Ok(search),
+        Call::Immediate => {}
+        Call::Blocking => drop(raw::wait_any(active(slots))),
+    }
+    first_done(slots)
+}
+
+fn first_done(slots: &[Slot]) -> Result<Search> {
+    let mut search = Search::AllNull;
+    for (index, slot) in slots.iter().enumerate() {
+        match Request::resolve(slot.get())? {
+            Request::Null => {}
+            request if request.is_done() => return Ok(Search::Found(index)),
+            _ => search = Search::NoneDone,
+        }
+    }
+    Ok(search)
+}
+
+fn active(slots: &[Slot]) -> impl Iterator<Item = raw::Request> + Clone {
+    slots.iter().filter_map(|slot| Request::resolve(slot.get()).ok()?.active())
+}
+
+/// The requests that one call completes. Their statuses' error fields are written only if one fails.
+struct Batch<'a> {
+    statuses: &'a [Status],
+    completed: usize,
+    failure: Option<Error>,
+}
+
+impl<'a> Batch<'a> {
+    #[inline(always)]
+    fn new(statuses: &'a [Status]) -> Self {
+        Self { statuses, completed: 0, failure: None }
+    }
+
+    /// Waits for the request at `index`, and fills in the next status.
+    #[inline(always)]
+    fn complete(&mut self, index: usize, slot: &Slot) -> Result<()> {
+        if let Err(error) = request::wait(slot, StatusOut(self.statuses.get(self.completed))) {
+            self.failure =
+                Some(note_failure(self.statuses, self.completed, self.failure.take(), index, error)?);
+        }
+        self.completed += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn outcome(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)
+    }
+}
+
+/// Puts `error` in the status at `place`, and gives the error that the whole call is to return.
+#[cold]
+#[inline(never)]
+fn note_failure(
+    statuses: &[Status],
+    place: usize,
+    earlier: Option<Error>,
+    index: usize,
+    error: Error,
+) -> Result<Error> {
+    // Waiting for the rest would only delay the end of the job, perhaps for ever.
+    let Some(comm) = error.communicator().filter(|_| !errhandler::is_fatal(&error)) else {
+        return Err(error);
+    };
+    let failure = earlier.unwrap_or_else(|| {
+        statuses.iter().for_each(|status| status.set_error(abi::SUCCESS));
+        Error::new(Class::InStatus, format!("request {index} failed: {}", error.cause())).on(comm)
+    });
+    if let Some(status) = statuses.get(place) {
+        status.set_error(error_code::issue(error.class(), error.cause().to_owned()));
+    }
+    Ok(failure)
+}

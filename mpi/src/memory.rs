@@ -1,0 +1,52 @@
+//! The memory that `MPI_Alloc_mem` hands out.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use weft_transport::raw::Mappable;
+
+use crate::abi;
+use crate::error::{Result, bail, error};
+use crate::handle::{Handle, InfoHandle};
+
+/// Mappable memory comes in whole pages, and messages smaller than one go through the rings anyway.
+const SMALLEST_MAPPABLE: usize = 4096;
+
+/// Each block's owner, by address. Only allocating and releasing take this lock, as they would malloc's.
+static BLOCKS: Mutex<BTreeMap<usize, Box<dyn Send>>> = Mutex::new(BTreeMap::new());
+
+/// Memory that peers on this host can copy from and to directly, if such can be had.
+pub fn allocate(size: isize, info: InfoHandle) -> Result<*mut u8> {
+    if !matches!(info, abi::INFO_NULL | abi::INFO_ENV) {
+        return Err(info.invalid());
+    }
+    let Ok(size) = usize::try_from(size) else { bail!(Arg, "size is {size}, which is negative") };
+    if size >= SMALLEST_MAPPABLE
+        && let Ok(block) = Mappable::new(size)
+    {
+        return Ok(hand_out(block.span().pointer(), block));
+    }
+    // Aligned for any C type, and never empty, so that every block has an address of its own.
+    let mut block = Vec::<u128>::new();
+    let words = size.div_ceil(size_of::<u128>()).max(1);
+    block.try_reserve_exact(words).map_err(|_| error!(NoMem, "cannot allocate {size} bytes"))?;
+    Ok(hand_out(block.as_mut_ptr().cast(), block))
+}
+
+pub fn release(start: *mut u8) -> Result<()> {
+    let block = blocks().remove(&start.addr());
+    // As with `free`, null is allowed.
+    if block.is_none() && !start.is_null() {
+        bail!(Base, "{start:p} did not come from MPI_Alloc_mem, or has been freed");
+    }
+    Ok(())
+}
+
+fn hand_out(start: *mut u8, owner: impl Send + 'static) -> *mut u8 {
+    blocks().insert(start.addr(), Box::new(owner));
+    start
+}
+
+fn blocks() -> MutexGuard<'static, BTreeMap<usize, Box<dyn Send>>> {
+    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+}

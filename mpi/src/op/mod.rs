@@ -1,0 +1,165 @@
+//! The predefined reduction operations, and the families of datatypes that each is defined on.
+
+pub mod long_double;
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Sub};
+
+use weft_transport::{Element, Number, Reduce, reduction};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use crate::datatype::{Datatype, predefined};
+use crate::error::{Error, Result, error};
+use crate::handle::{DatatypeHandle, Handle, OpHandle};
+
+/// One operation on one datatype.
+pub type Reduction = &'static dyn Reduce;
+/// A datatype's reduction for each operation that is defined on it.
+pub type Reductions = fn(Op) -> Option<Reduction>;
+
+macro_rules! operations {
+    ($($op:ident $name:ident $handle:literal,)*) => {
+        /// A predefined operation.
+        #[derive(Clone, Copy)]
+        pub enum Op {
+            $($op,)*
+        }
+
+        impl Op {
+            #[inline(always)]
+            pub fn resolve(handle: OpHandle) -> Result<Self> {
+                match handle.0 {
+                    $($handle => Ok(Self::$op),)*
+                    _ => Err(handle.invalid()),
+                }
+            }
+
+            fn name(self) -> &'static str {
+                [$(stringify!($name)),*][self as usize]
+            }
+        }
+
+        #[cfg(test)]
+        pub fn definitions() -> Vec<String> {
+            vec![$(crate::c::header::define(stringify!($name), OpHandle($handle))),*]
+        }
+    };
+}
+
+operations! {
+    Max MAX 0x5800_0001,
+    Min MIN 0x5800_0002,
+    Sum SUM 0x5800_0003,
+    Product PROD 0x5800_0004,
+    LogicalAnd LAND 0x5800_0005,
+    BitAnd BAND 0x5800_0006,
+    LogicalOr LOR 0x5800_0007,
+    BitOr BOR 0x5800_0008,
+    LogicalXor LXOR 0x5800_0009,
+    BitXor BXOR 0x5800_000a,
+    MinLocated MINLOC 0x5800_000b,
+    MaxLocated MAXLOC 0x5800_000c,
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn on(self, datatype: DatatypeHandle) -> Result<Reduction> {
+        let reduction = predefined::find(datatype).and_then(|predefined| (predefined.reductions)(self));
+        reduction.ok_or_else(move || self.undefined_for(datatype))
+    }
+
+    #[cold]
+    fn undefined_for(self, datatype: DatatypeHandle) -> Error {
+        let what = match (predefined::find(datatype), Datatype::resolve(datatype)) {
+            (Some(predefined), _) => format!("MPI_{}", predefined.name),
+            (None, Ok(_)) => format!("derived datatype {datatype}"),
+            (None, Err(invalid)) => return invalid,
+        };
+        error!(Op, "MPI_{} is not defined for {what}", self.name())
+    }
+}
+
+/// A reduction that folds each pair of elements with the closure.
+macro_rules! folding {
+    ($fold:expr) => {
+        Some(const { &reduction($fold) })
+    };
+}
+
+pub fn integer<T>(op: Op) -> Option<Reduction>
+where
+    T: Number + PartialEq + From<bool> + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>,
+{
+    real::<T>(op).or_else(|| logical::<T>(op)).or_else(|| bitwise::<T>(op))
+}
+
+pub fn real<T: Number>(op: Op) -> Option<Reduction> {
+    let arithmetic = match op {
+        Op::Sum => weft_transport::Op::Sum,
+        Op::Product => weft_transport::Op::Product,
+        Op::Min => weft_transport::Op::Min,
+        Op::Max => weft_transport::Op::Max,
+        _ => return None,
+    };
+    Some(arithmetic.on::<T>())
+}
+
+pub fn logical<T: Element + PartialEq + From<bool>>(op: Op) -> Option<Reduction> {
+    fn holds<T: PartialEq + From<bool>>(value: T) -> bool {
+        value != false.into()
+    }
+    match op {
+        Op::LogicalAnd => folding!(|a: T, b: T| (holds(a) & holds(b)).into()),
+        Op::LogicalOr => folding!(|a: T, b: T| (holds(a) | holds(b)).into()),
+        Op::LogicalXor => folding!(|a: T, b: T| (holds(a) ^ holds(b)).into()),
+        _ => None,
+    }
+}
+
+pub fn bitwise<T>(op: Op) -> Option<Reduction>
+where
+    T: Element + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>,
+{
+    match op {
+        Op::BitAnd => folding!(|a: T, b: T| a & b),
+        Op::BitOr => folding!(|a: T, b: T| a | b),
+        Op::BitXor => folding!(|a: T, b: T| a ^ b),
+        _ => None,
+    }
+}
+
+/// For complex numbers whose parts are of type `T`.
+pub fn complex<T>(op: Op) -> Option<Reduction>
+where
+    T: Element + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
+{
+    match op {
+        Op::Sum => folding!(|[a, b]: [T; 2], [c, d]: [T; 2]| [a + c, b + d]),
+        Op::Product => folding!(|[a, b]: [T; 2], [c, d]: [T; 2]| [a * c - b * d, a * d + b * c]),
+        _ => None,
+    }
+}
+
+/// A value and an index, once packed.
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+#[repr(C, packed)]
+struct Located<T> {
+    value: T,
+    index: i32,
+}
+
+impl<T: Copy + PartialEq> Located<T> {
+    /// The one whose value `beats` the other's, or in a tie has the lower index.
+    fn best(self, other: Self, beats: impl Fn(&T, &T) -> bool) -> Self {
+        let (mine, theirs) = (self.value, other.value);
+        if beats(&mine, &theirs) || mine == theirs && self.index < other.index { self } else { other }
+    }
+}
+
+/// For pairs of a value of type `T` and an index.
+pub fn located<T: Element + PartialOrd>(op: Op) -> Option<Reduction> {
+    match op {
+        Op::MinLocated => folding!(|a: Located<T>, b| a.best(b, T::lt)),
+        Op::MaxLocated => folding!(|a: Located<T>, b| a.best(b, T::gt)),
+        _ => None,
+    }
+}

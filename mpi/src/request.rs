@@ -1,0 +1,151 @@
+//! Requests. A handle is an index into the transport's own slab, so there is no table here.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use weft_transport::raw;
+
+use crate::abi;
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::handle::{CommHandle, Handle, RequestHandle};
+use crate::status::StatusOut;
+
+// Shared by all the operations that finished inside the call that started them.
+const SENT: RequestHandle = RequestHandle(0x6c00_0001);
+const FROM_NOBODY: RequestHandle = RequestHandle(0x6c00_0002);
+
+/// A handle in the program's memory, which completing the request sets to null.
+pub type Slot = Cell<RequestHandle>;
+
+/// What a valid request handle stands for.
+#[derive(Clone, Copy)]
+pub enum Request {
+    Active(raw::Request),
+    /// A send that has already finished.
+    Sent,
+    /// A receive from `MPI_PROC_NULL`.
+    FromNobody,
+    Null,
+}
+
+impl Request {
+    /// Takes over an operation on `data`, whose failure is for the handler of `comm`.
+    #[inline(always)]
+    pub fn started<const WRITABLE: bool>(
+        request: raw::Request,
+        comm: CommHandle,
+        data: Data<WRITABLE>,
+    ) -> Self {
+        request.set_label(comm.0);
+        data.lend_to(request);
+        Self::Active(request)
+    }
+
+    #[inline(always)]
+    pub fn resolve(handle: RequestHandle) -> Result<Self> {
+        match handle.index() {
+            Some(index) => raw::Request::from_index(index).map(Self::Active),
+            None if handle == SENT => Some(Self::Sent),
+            None if handle == abi::REQUEST_NULL => Some(Self::Null),
+            None => (handle == FROM_NOBODY).then_some(Self::FromNobody),
+        }
+        .ok_or_else(move || handle.invalid())
+    }
+
+    #[inline(always)]
+    pub fn handle(self) -> RequestHandle {
+        match self {
+            Self::Active(request) => RequestHandle::from_index(request.index()),
+            Self::Sent => SENT,
+            Self::FromNobody => FROM_NOBODY,
+            Self::Null => abi::REQUEST_NULL,
+        }
+    }
+
+    #[inline(always)]
+    pub fn active(self) -> Option<raw::Request> {
+        if let Self::Active(request) = self { Some(request) } else { None }
+    }
+
+    /// Makes no progress.
+    #[inline(always)]
+    pub fn is_done(self) -> bool {
+        self.active().is_none_or(|request| request.is_done())
+    }
+
+    /// Blocks until the request is done, then finishes it.
+    #[inline(always)]
+    pub fn wait(self, status: StatusOut) -> Result<()> {
+        if let Self::Active(request) = self {
+            request.wait();
+        }
+        self.finish(status)
+    }
+
+    /// Reports on a request that is done, and frees it.
+    #[inline(always)]
+    pub fn finish(self, status: StatusOut) -> Result<()> {
+        match self {
+            Self::Active(request) => {
+                let comm = CommHandle(request.label());
+                // SAFETY: a program lets one call at a time complete a request, and its handle becomes null.
+                let (outcome, failure) = unsafe { request.finish() };
+                status.set(outcome);
+                return failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(comm)));
+            }
+            Self::Sent => status.set_sent(),
+            Self::FromNobody => status.set_from_nobody(),
+            Self::Null => status.set_empty(),
+        }
+        Ok(())
+    }
+
+    /// Cancelling a request that is already done does nothing.
+    pub fn cancel(self) {
+        if let Self::Active(request) = self {
+            request.cancel();
+        }
+    }
+}
+
+#[inline(always)]
+pub fn test(slot: &Slot, flag: &Cell<c_int>, status: StatusOut) -> Result<()> {
+    let request = Request::resolve(slot.get())?;
+    let done = request.active().is_none_or(|request| request.test());
+    flag.set(done.into());
+    if !done {
+        return Ok(());
+    }
+    slot.set(abi::REQUEST_NULL);
+    request.finish(status)
+}
+
+#[inline(always)]
+pub fn wait(slot: &Slot, status: StatusOut) -> Result<()> {
+    let waited = Request::resolve(slot.get())?.wait(status);
+    // Only now, because another thread may be about to read the handle to cancel the request.
+    slot.set(abi::REQUEST_NULL);
+    waited
+}
+
+pub fn cancel(handle: RequestHandle) -> Result<()> {
+    resolve_not_null(handle).map(Request::cancel)
+}
+
+/// Gives up the handle. The operation still completes.
+pub fn free(slot: &Slot) -> Result<()> {
+    if let Request::Active(request) = resolve_not_null(slot.get())? {
+        // SAFETY: as for completing it.
+        unsafe { request.detach() };
+    }
+    slot.set(abi::REQUEST_NULL);
+    Ok(())
+}
+
+fn resolve_not_null(handle: RequestHandle) -> Result<Request> {
+    match Request::resolve(handle)? {
+        Request::Null => Err(handle.invalid()),
+        request => Ok(request),
+    }
+}
