@@ -103,6 +103,7 @@ struct Service {
     dials: HashMap<DialKey, Dial>,
     fabrics: Vec<OpenFabric>,
     told_of_fallback: bool,
+    told_of_fault: bool,
     wildcards: Wildcards,
     minder: Minder,
 }
@@ -134,6 +135,7 @@ impl Service {
             dials: HashMap::new(),
             fabrics: Vec::new(),
             told_of_fallback: false,
+            told_of_fault: false,
             wildcards: Wildcards::default(),
             minder: Minder::new(engine),
         };

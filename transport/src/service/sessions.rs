@@ -261,6 +261,10 @@ impl Service {
             if count > MOST_FAULTS {
                 return self.lose(link, format!("{count} links to it failed in a row: {cause}"));
             }
+            if !std::mem::replace(&mut self.told_of_fault, true) {
+                let line = format!("the link to {} has failed ({cause}); dialling again", self.name(link));
+                crate::log::say(&self.engine.peers.me, line);
+            }
         }
         self.session_ended(link, &cause.to_string());
     }
