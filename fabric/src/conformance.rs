@@ -18,12 +18,13 @@ use std::time::{Duration, Instant};
 
 use crate::{
     Access, Action, Alarm, Buffer, Connector, Endpoint, Fabric, Header, Incoming, Layout, Link, LinkId,
-    Outgoing, Peer, Rights, Sink, Span, Token, WHOLE_PAYLOAD, barrier,
+    Outgoing, Peer, RemoteKey, RemoteMemory, Rights, Sink, Span, Token, WHOLE_PAYLOAD, barrier,
 };
 
 /// How long a check waits for something that should take microseconds.
 const PATIENCE: Duration = Duration::from_secs(30);
-const LINK: LinkId = LinkId(3);
+/// What a [`Side`] calls its first link.
+pub const LINK: LinkId = LinkId(3);
 
 /// What the optional parts of the contract did, so that a caller can insist on those that it implements.
 #[derive(Debug, Default)]
@@ -32,6 +33,10 @@ pub struct Report {
     pub reads_succeeded: usize,
     /// Remote reads that were declined or failed, as the contract allows.
     pub reads_failed: usize,
+    /// Remote writes that put the right bytes in place.
+    pub writes_succeeded: usize,
+    /// Remote atomics that changed their word, and returned it, as they should.
+    pub atomics_succeeded: usize,
 }
 
 /// Runs every check on endpoints of `fabric` within this process.
@@ -46,7 +51,11 @@ pub fn run(fabric: &dyn Fabric) -> Report {
     detaching_delivers_what_arrived(fabric);
     sleepers_are_woken_by_frames_and_by_room(fabric);
     a_garbled_offer_is_an_error(fabric);
-    reads_copy_exposed_memory(fabric)
+    Report {
+        writes_succeeded: writes_are_in_place_when_they_end(fabric),
+        atomics_succeeded: atomics_exclude_each_other(fabric),
+        ..reads_copy_exposed_memory(fabric)
+    }
 }
 
 /// What each end of a new link within this process knows of the other.
@@ -77,11 +86,15 @@ pub fn link(fabric: &dyn Fabric, [a, b]: [(&mut dyn Connector, LinkId); 2]) -> [
     ends.map(|end| end.expect("cannot complete a link"))
 }
 
+/// What an endpoint has reported.
 #[derive(Default)]
-struct Inbox {
-    frames: VecDeque<(LinkId, Header, Vec<u8>)>,
-    reads: Vec<(Token, bool)>,
-    broken: Option<io::Error>,
+pub struct Inbox {
+    /// The frames that have arrived.
+    pub frames: VecDeque<(LinkId, Header, Vec<u8>)>,
+    /// The accesses that have ended, and whether each succeeded.
+    pub accesses: Vec<(Token, bool)>,
+    /// Why a link broke.
+    pub broken: Option<io::Error>,
 }
 
 impl Sink for Inbox {
@@ -93,7 +106,7 @@ impl Sink for Inbox {
     }
 
     fn access_ended(&mut self, _: LinkId, token: Token, succeeded: bool) {
-        self.reads.push((token, succeeded));
+        self.accesses.push((token, succeeded));
     }
 
     fn broken(&mut self, _: LinkId, cause: io::Error) {
@@ -101,47 +114,59 @@ impl Sink for Inbox {
     }
 }
 
-struct Side {
+/// An endpoint under test. A fabric's own tests can use it too. Its methods panic if anything goes wrong.
+pub struct Side {
     alarm: Arc<Alarm>,
-    connector: Box<dyn Connector>,
-    endpoint: Box<dyn Endpoint>,
-    inbox: Inbox,
+    /// What makes its links.
+    pub connector: Box<dyn Connector>,
+    /// The endpoint itself.
+    pub endpoint: Box<dyn Endpoint>,
+    /// What it has reported.
+    pub inbox: Inbox,
     /// The longest payload that must be taken whole.
     unsplit: usize,
 }
 
 impl Side {
-    fn open(fabric: &dyn Fabric) -> Self {
+    /// An endpoint with no links.
+    pub fn open(fabric: &dyn Fabric) -> Self {
         let alarm = Arc::new(Alarm::new().expect("cannot make an alarm"));
         let (connector, endpoint) = fabric.open(&alarm).expect("cannot open an endpoint");
         Self { alarm, connector, endpoint, inbox: Inbox::default(), unsplit: WHOLE_PAYLOAD }
     }
 
     /// A new endpoint, which knows this one as [`LINK`].
-    fn add_peer(&mut self, fabric: &dyn Fabric, link: LinkId) -> Self {
+    pub fn add_peer(&mut self, fabric: &dyn Fabric, link: LinkId) -> Self {
         let mut peer = Self::open(fabric);
-        let [near, far] = self::link(fabric, [(&mut *self.connector, link), (&mut *peer.connector, LINK)]);
-        self.unsplit = near.terms.replay_unit.unwrap_or(WHOLE_PAYLOAD);
-        peer.unsplit = self.unsplit;
-        self.endpoint.attach(link, near);
-        peer.endpoint.attach(LINK, far);
+        self.join(fabric, link, &mut peer, LINK);
         peer
     }
 
-    fn pair(fabric: &dyn Fabric) -> (Self, Self) {
+    /// Makes a link to `peer`, which knows it as `back`.
+    pub fn join(&mut self, fabric: &dyn Fabric, link: LinkId, peer: &mut Side, back: LinkId) {
+        let [near, far] = self::link(fabric, [(&mut *self.connector, link), (&mut *peer.connector, back)]);
+        self.unsplit = near.terms.replay_unit.unwrap_or(WHOLE_PAYLOAD);
+        peer.unsplit = self.unsplit;
+        self.endpoint.attach(link, near);
+        peer.endpoint.attach(back, far);
+    }
+
+    /// Two endpoints that know each other as [`LINK`].
+    pub fn pair(fabric: &dyn Fabric) -> (Self, Self) {
         let mut first = Self::open(fabric);
         let second = first.add_peer(fabric, LINK);
         (first, second)
     }
 
-    fn poll(&mut self) -> bool {
+    /// Polls once, and says whether there was any work.
+    pub fn poll(&mut self) -> bool {
         let worked = self.endpoint.poll(&mut self.inbox);
         assert!(self.inbox.broken.is_none(), "a link broke: {:?}", self.inbox.broken);
         worked
     }
 
     /// Polls both sides until `attempt` succeeds.
-    fn until<T>(
+    pub fn until<T>(
         &mut self,
         peer: &mut Side,
         what: &str,
@@ -159,7 +184,7 @@ impl Side {
     }
 
     /// Sleeps as the engine does, but with no timer to cover for a lost wake-up, until `attempt` succeeds.
-    fn sleep_until<T>(&mut self, what: &str, mut attempt: impl FnMut(&mut Side) -> Option<T>) -> T {
+    pub fn sleep_until<T>(&mut self, what: &str, mut attempt: impl FnMut(&mut Side) -> Option<T>) -> T {
         loop {
             if let Some(value) = attempt(self) {
                 return value;
@@ -203,8 +228,36 @@ impl Side {
         }
     }
 
-    fn transfer_bytes(&mut self, link: LinkId, peer: &mut Side, arrives_on: LinkId, bytes: &[u8]) {
+    /// Sends `bytes` on `link`, and checks that `peer` gets them.
+    pub fn transfer_bytes(&mut self, link: LinkId, peer: &mut Side, arrives_on: LinkId, bytes: &[u8]) {
         self.transfer(link, peer, arrives_on, Buffer::contiguous(bytes.as_ptr(), bytes.len()), bytes);
+    }
+
+    /// Exposes `span` on [`LINK`], if the fabric can.
+    ///
+    /// # Safety
+    /// As for [`crate::RemoteMemory::expose`].
+    pub unsafe fn expose(&mut self, span: Span, rights: Rights) -> Option<RemoteKey> {
+        // SAFETY: the caller's promise.
+        unsafe { self.endpoint.memory(LINK)?.expose(LINK, span, rights) }
+    }
+
+    /// The fabric's remote memory for [`LINK`], which it must have.
+    pub fn memory(&mut self) -> &mut dyn RemoteMemory {
+        self.endpoint.memory(LINK).expect("the link has no remote memory")
+    }
+
+    /// Starts all of `accesses` on [`LINK`], waits for them to end, and says whether all succeeded.
+    ///
+    /// # Safety
+    /// Their local memory is valid and otherwise unused.
+    pub unsafe fn access(&mut self, owner: &mut Side, accesses: &[Access]) -> bool {
+        for (index, &access) in (0..).zip(accesses) {
+            // SAFETY: the caller's promise, which holds until we return.
+            unsafe { self.memory().start(LINK, access, Token(index)) };
+        }
+        self.until(owner, "accesses", |side| (side.inbox.accesses.len() == accesses.len()).then_some(()));
+        self.inbox.accesses.drain(..).all(|(_, succeeded)| succeeded)
     }
 }
 
@@ -212,7 +265,8 @@ fn numbered(number: usize) -> Header {
     Header([number as u64, u64::MAX, !(number as u64)])
 }
 
-fn noise(len: usize) -> Vec<u8> {
+/// Bytes that depend only on their number.
+pub fn noise(len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
     bytes
@@ -360,8 +414,8 @@ fn reads_copy_exposed_memory(fabric: &dyn Fabric) -> Report {
             };
             started.push((source, key, copy, into.len));
         }
-        reader.until(&mut owner, "reads", |side| (side.inbox.reads.len() == started.len()).then_some(()));
-        for (Token(index), succeeded) in std::mem::take(&mut reader.inbox.reads) {
+        reader.until(&mut owner, "reads", |side| (side.inbox.accesses.len() == started.len()).then_some(()));
+        for (Token(index), succeeded) in std::mem::take(&mut reader.inbox.accesses) {
             let (source, key, copy, len) = &started[index as usize];
             assert!(!succeeded || copy[..*len] == source[shortfall..], "a read of {len} bytes is wrong");
             assert!(copy[*len..].iter().all(|&byte| byte == 0xAB), "a read of {len} bytes overran");
@@ -371,4 +425,66 @@ fn reads_copy_exposed_memory(fabric: &dyn Fabric) -> Report {
         owner.transfer_bytes(LINK, &mut reader, LINK, b"frames still work");
     }
     report
+}
+
+fn writes_are_in_place_when_they_end(fabric: &dyn Fabric) -> usize {
+    let (mut owner, mut writer) = Side::pair(fabric);
+    let mut succeeded = 0;
+    // Each is written as so many pieces at once, with a byte left alone at each end.
+    for (len, pieces) in [(1, 1), (100, 1), (4096, 1), (70_001, 1), ((5 << 20) + 3, 1), (300_000, 1000)] {
+        let (source, mut target) = (noise(len), vec![0xAB_u8; len + 2]);
+        // SAFETY: `target` outlives the exposure.
+        let exposed = unsafe { owner.expose(Span::new(target.as_mut_ptr(), target.len()), Rights::All) };
+        let Some(key) = exposed else { continue };
+        let write = |(index, piece): (usize, &[u8])| {
+            let local = Span::new(piece.as_ptr(), piece.len());
+            Access { key, offset: 1 + index * piece.len(), local, action: Action::Write }
+        };
+        let writes: Vec<Access> = source.chunks(len / pieces).enumerate().map(write).collect();
+        // SAFETY: `source` outlives the writes.
+        if writer.memory().abilities(LINK, key).writes && unsafe { writer.access(&mut owner, &writes) } {
+            assert!(target[1..=len] == source, "a write of {len} bytes is wrong");
+            assert_eq!([target[0], target[len + 1]], [0xAB; 2], "a write of {len} bytes overran");
+            succeeded += pieces;
+        }
+        owner.memory().withdraw(LINK, key);
+    }
+    succeeded
+}
+
+fn atomics_exclude_each_other(fabric: &dyn Fabric) -> usize {
+    // The carry crosses several bytes, so a fabric that has their order wrong fails.
+    const FIRST: u64 = 0x0102_0304_05ff_ff80;
+    const ADDITIONS: u64 = 500;
+    let (mut owner, mut user) = Side::pair(fabric);
+    let mut words = [7, FIRST, 7];
+    // SAFETY: `words` outlives the exposure.
+    let exposed =
+        unsafe { owner.expose(Span::new(words.as_mut_ptr().cast(), size_of_val(&words)), Rights::All) };
+    let Some(key) = exposed else { return 0 };
+    let has_atomics = user.memory().abilities(LINK, key).atomics.is_some();
+    let mut apply = |actions: &[Action]| {
+        let mut olds = vec![0_u64; actions.len()];
+        let access = |(old, &action): (&mut u64, _)| Access {
+            key,
+            offset: 8,
+            local: Span::new(std::ptr::from_mut(old).cast(), 8),
+            action,
+        };
+        let accesses: Vec<Access> = olds.iter_mut().zip(actions).map(access).collect();
+        // SAFETY: `olds` outlives the accesses.
+        assert!(unsafe { user.access(&mut owner, &accesses) }, "an atomic failed on a healthy link");
+        olds.sort_unstable();
+        olds
+    };
+    if has_atomics {
+        let sum = FIRST + ADDITIONS;
+        assert_eq!(apply(&[Action::FetchAdd(1); ADDITIONS as usize]), Vec::from_iter(FIRST..sum));
+        assert_eq!(apply(&[Action::CompareSwap { expected: FIRST, new: 1 }]), [sum]);
+        assert_eq!(apply(&[Action::CompareSwap { expected: sum, new: 5 }; 2]), [5, sum]);
+        assert_eq!(apply(&[Action::FetchAdd(u64::MAX)]), [5]);
+        assert_eq!(words, [7, 4, 7]);
+    }
+    owner.memory().withdraw(LINK, key);
+    if has_atomics { ADDITIONS as usize + 4 } else { 0 }
 }

@@ -2,4 +2,5 @@
 //!
 //! They need root, so they are ignored unless asked for: `cargo test -p weft-hwtests -- --include-ignored`.
 
+pub mod guest;
 pub mod rig;
