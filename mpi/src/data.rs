@@ -114,8 +114,8 @@ impl Writable {
     #[inline(always)]
     pub fn with_bytes(self, access: Access, operation: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         match self.buffer.span() {
-            // SAFETY: the data is writable, and nothing else uses it meanwhile.
             Some(span) if span.len > 0 => {
+                // SAFETY: the data is writable, and nothing else uses it meanwhile.
                 operation(unsafe { slice::from_raw_parts_mut(span.pointer(), span.len) })
             }
             _ => self.with_copy(access, operation),

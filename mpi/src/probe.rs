@@ -69,7 +69,7 @@ pub fn receive(handle: &Cell<MessageHandle>, data: Result<Writable>) -> Result<R
         let data = data.map_err(|error| error.on(comm))?;
         // SAFETY: a program passes a message to one call at a time.
         let Claimed { message, .. } = unsafe { CLAIMED.remove(handle.get()) }?;
-        // SAFETY: the data stays writable until the receive completes, and `started` keeps its layout as long.
+        // SAFETY: the data stays writable until the receive completes, and `started` keeps its layout.
         Request::started(unsafe { message.recv(data.buffer()) }, comm, data)
     };
     handle.set(abi::MESSAGE_NULL);

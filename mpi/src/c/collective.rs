@@ -34,8 +34,9 @@ functions! {
         recvbuf: Output, recvcount: Count, recvtype: DatatypeHandle,
         comm: Communicator,
     ) {
-        let input = sendbuf.unless_in_place().map(|input| input.holding_blocks(comm.size(), sendcount, sendtype));
-        let output = recvbuf.holding_blocks(comm.size(), recvcount, recvtype)?;
+        let ranks = comm.size();
+        let input = sendbuf.unless_in_place().map(|input| input.holding_blocks(ranks, sendcount, sendtype));
+        let output = recvbuf.holding_blocks(ranks, recvcount, recvtype)?;
         collective::alltoall(comm, input.transpose()?, output)?;
     }
 

@@ -30,7 +30,8 @@ functions! {
     fn Waitany(
         count: Count, array_of_requests: Array<RequestHandle>, index: Out<c_int>, status: StatusOut<'static>,
     ) {
-        completion::any(Call::Blocking, array_of_requests.cells(count.get()?)?, index, &Cell::new(0), status)?;
+        let unused_flag = Cell::new(0);
+        completion::any(Call::Blocking, array_of_requests.cells(count.get()?)?, index, &unused_flag, status)?;
     }
 
     fn Testsome(
@@ -39,7 +40,8 @@ functions! {
     ) {
         let length = incount.get()?;
         let (requests, indices) = (array_of_requests.cells(length)?, array_of_indices.cells(length)?);
-        completion::some(Call::Immediate, requests, outcount, indices, array_of_statuses.unless_ignored(length)?)?;
+        let statuses = array_of_statuses.unless_ignored(length)?;
+        completion::some(Call::Immediate, requests, outcount, indices, statuses)?;
     }
 
     fn Waitsome(
@@ -48,7 +50,8 @@ functions! {
     ) {
         let length = incount.get()?;
         let (requests, indices) = (array_of_requests.cells(length)?, array_of_indices.cells(length)?);
-        completion::some(Call::Blocking, requests, outcount, indices, array_of_statuses.unless_ignored(length)?)?;
+        let statuses = array_of_statuses.unless_ignored(length)?;
+        completion::some(Call::Blocking, requests, outcount, indices, statuses)?;
     }
 
     fn Testall(
@@ -56,7 +59,8 @@ functions! {
         array_of_statuses: Array<Status>,
     ) {
         let length = count.get()?;
-        completion::test_all(array_of_requests.cells(length)?, flag, array_of_statuses.unless_ignored(length)?)?;
+        let statuses = array_of_statuses.unless_ignored(length)?;
+        completion::test_all(array_of_requests.cells(length)?, flag, statuses)?;
     }
 
     fn Waitall(count: Count, array_of_requests: Array<RequestHandle>, array_of_statuses: Array<Status>) {

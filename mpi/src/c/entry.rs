@@ -74,11 +74,11 @@ macro_rules! functions {
      $binding:ty, $suffix:literal) => {
         const _: () = {
             #[allow(unused_imports, reason = "some functions have no parameters")]
-            use $crate::c::parameter::Parameter;
+            use {std::ffi::c_int, $crate::c::parameter::Parameter};
 
             #[inline(always)]
             #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
-            unsafe fn call($($parameter: <$type as Parameter<$binding>>::Raw),*) -> std::ffi::c_int {
+            unsafe fn call($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
                 let name = concat!("MPI_", stringify!($name), $suffix);
                 let communicator = None$(.or(<$type as Parameter<$binding>>::communicator($parameter)))*;
                 $crate::c::entry::run(name, communicator, #[inline(always)] move || {
@@ -93,12 +93,12 @@ macro_rules! functions {
             // Each has the whole call inlined, rather than one jumping to the other; the optimiser then
             // merges them into one function with two names.
             #[unsafe(export_name = concat!("MPI_", stringify!($name), $suffix))]
-            unsafe extern "C" fn entry($($parameter: <$type as Parameter<$binding>>::Raw),*) -> std::ffi::c_int {
+            unsafe extern "C" fn entry($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
                 // SAFETY: the caller's promise is passed on.
                 unsafe { call($($parameter),*) }
             }
             #[unsafe(export_name = concat!("PMPI_", stringify!($name), $suffix))]
-            unsafe extern "C" fn twin($($parameter: <$type as Parameter<$binding>>::Raw),*) -> std::ffi::c_int {
+            unsafe extern "C" fn twin($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
                 // SAFETY: the caller's promise is passed on.
                 unsafe { call($($parameter),*) }
             }

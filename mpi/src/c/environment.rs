@@ -23,7 +23,9 @@ functions! {
     }
 
     #[anytime]
-    fn Init_thread(_argc: Opaque<c_int>, _argv: Opaque<*mut *mut c_char>, required: c_int, provided: Out<c_int>) {
+    fn Init_thread(
+        _argc: Opaque<c_int>, _argv: Opaque<*mut *mut c_char>, required: c_int, provided: Out<c_int>,
+    ) {
         runtime::init(required)?;
         provided.set(required);
     }

@@ -17,14 +17,16 @@ use crate::status::StatusOut;
 functions! {
     #[large]
     fn Send(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
-        let data = buf.holding(count, datatype)?;
-        send(Call::Blocking, comm, data, comm.destination(dest, tag)?, Mode::Standard)?.wait(StatusOut::IGNORE)?;
+        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+        send(Call::Blocking, comm, data, to, Mode::Standard)?.wait(StatusOut::IGNORE)?;
     }
 
     #[large]
-    fn Ssend(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
-        let data = buf.holding(count, datatype)?;
-        send(Call::Blocking, comm, data, comm.destination(dest, tag)?, Mode::Synchronous)?.wait(StatusOut::IGNORE)?;
+    fn Ssend(
+        buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
+    ) {
+        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+        send(Call::Blocking, comm, data, to, Mode::Synchronous)?.wait(StatusOut::IGNORE)?;
     }
 
     #[large]
@@ -32,8 +34,8 @@ functions! {
         buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        let data = buf.holding(count, datatype)?;
-        request.set(send(Call::Immediate, comm, data, comm.destination(dest, tag)?, Mode::Standard)?.handle());
+        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+        request.set(send(Call::Immediate, comm, data, to, Mode::Standard)?.handle());
     }
 
     #[large]
@@ -41,8 +43,8 @@ functions! {
         buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        let data = buf.holding(count, datatype)?;
-        request.set(send(Call::Immediate, comm, data, comm.destination(dest, tag)?, Mode::Synchronous)?.handle());
+        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+        request.set(send(Call::Immediate, comm, data, to, Mode::Synchronous)?.handle());
     }
 
     #[large]
@@ -68,7 +70,8 @@ functions! {
         comm: Communicator, status: StatusOut<'static>,
     ) {
         let (input, output) = (sendbuf.holding(sendcount, sendtype)?, recvbuf.holding(recvcount, recvtype)?);
-        exchange(comm, input, comm.destination(dest, sendtag)?, output, comm.pattern(source, recvtag)?, status)?;
+        let (to, from) = (comm.destination(dest, sendtag)?, comm.pattern(source, recvtag)?);
+        exchange(comm, input, to, output, from, status)?;
     }
 
     #[large]
@@ -76,8 +79,8 @@ functions! {
         buf: Output, count: Count, datatype: DatatypeHandle, dest: c_int, sendtag: c_int,
         source: c_int, recvtag: c_int, comm: Communicator, status: StatusOut<'static>,
     ) {
-        let data = buf.holding(count, datatype)?;
-        exchange_in_place(comm, data, comm.destination(dest, sendtag)?, comm.pattern(source, recvtag)?, status)?;
+        let (to, from) = (comm.destination(dest, sendtag)?, comm.pattern(source, recvtag)?);
+        exchange_in_place(comm, buf.holding(count, datatype)?, to, from, status)?;
     }
 
     fn Probe(source: c_int, tag: c_int, comm: Communicator, status: StatusOut<'static>) {
@@ -89,7 +92,8 @@ functions! {
     }
 
     fn Mprobe(
-        source: c_int, tag: c_int, comm: Communicator, message: Out<MessageHandle>, status: StatusOut<'static>,
+        source: c_int, tag: c_int, comm: Communicator, message: Out<MessageHandle>,
+        status: StatusOut<'static>,
     ) {
         probe::claim(Call::Blocking, comm, comm.pattern(source, tag)?, message, status)?;
     }

@@ -35,7 +35,8 @@ CASE(a_refused_sendrecv_starts_neither_half, .ranks = 1) {
 CASE(null_and_misplaced_pointers_are_refused, .ranks = 1) {
     return_errors();
     FAILS(MPI_Send(NULL, 2, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "buf is a null pointer");
-    FAILS(MPI_Allreduce(&value, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "recvbuf is MPI_IN_PLACE");
+    FAILS(MPI_Allreduce(&value, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER,
+          "recvbuf is MPI_IN_PLACE");
     FAILS(MPI_Allreduce(&value, &value, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "overlaps");
     FAILS(MPI_Isend(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "request is a null pointer");
     FAILS(MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "status is a null pointer");
@@ -76,9 +77,11 @@ CASE(bad_datatypes_and_operations_are_refused, .ranks = 1) {
     FAILS(MPI_Type_free(&predefined), MPI_ERR_TYPE, "MPI_INT is predefined");
     FAILS(MPI_Type_vector(1, -2, 1, MPI_INT, &type), MPI_ERR_COUNT, "blocklength is -2");
     FAILS(MPI_Type_create_hvector(9, 1, INT64_MAX / 2, MPI_INT, &type), MPI_ERR_COUNT, "overflow");
-    FAILS(MPI_Allreduce(&rank, &value, 1, MPI_FLOAT, MPI_BAND, WORLD), MPI_ERR_OP, "MPI_BAND is not defined for MPI_FLOAT");
+    FAILS(MPI_Allreduce(&rank, &value, 1, MPI_FLOAT, MPI_BAND, WORLD), MPI_ERR_OP,
+          "MPI_BAND is not defined for MPI_FLOAT");
     FAILS(MPI_Allreduce(&rank, &value, 1, MPI_INT, MPI_OP_NULL, WORLD), MPI_ERR_OP, "null");
-    FAILS(MPI_Allgather(&rank, 1, MPI_INT, &value, 1, MPI_SHORT, WORLD), MPI_ERR_TRUNCATE, "4 bytes as sent but 2");
+    FAILS(MPI_Allgather(&rank, 1, MPI_INT, &value, 1, MPI_SHORT, WORLD), MPI_ERR_TRUNCATE,
+          "4 bytes as sent but 2");
 }
 
 CASE(bad_requests_and_messages_are_refused, .ranks = 1) {

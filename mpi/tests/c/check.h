@@ -26,13 +26,13 @@ typedef struct Case {
 extern Case *cases;
 extern int rank, ranks;
 
-#define CASE(function, ...)                                                 \
-    static void function(void);                                             \
-    __attribute__((constructor)) static void declare_##function(void) {     \
+#define CASE(function, ...)                                                   \
+    static void function(void);                                               \
+    __attribute__((constructor)) static void declare_##function(void) {       \
         static Case this = {.name = #function, .run = function, __VA_ARGS__}; \
-        this.next = cases;                                                  \
-        cases = &this;                                                      \
-    }                                                                       \
+        this.next = cases;                                                    \
+        cases = &this;                                                        \
+    }                                                                         \
     static void function(void)
 
 _Noreturn void fail(const char *file, int line, const char *what, const char *detail);

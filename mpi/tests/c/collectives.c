@@ -83,30 +83,31 @@ static double complex complex_sample(int from, int element) {
 }
 
 /* Compares a reduction with the same fold, of `a` and `b`, done here. */
-#define REDUCES(type, T, sample, op, fold)                           \
-    {                                                                \
-        T mine[ELEMENTS], all[ELEMENTS];                             \
+#define REDUCES(type, T, sample, op, fold)                            \
+    {                                                                 \
+        T mine[ELEMENTS], all[ELEMENTS];                              \
         for (int i = 0; i < ELEMENTS; i++) mine[i] = sample(rank, i); \
-        MPI_Allreduce(mine, all, ELEMENTS, type, op, WORLD);         \
-        for (int i = 0; i < ELEMENTS; i++) {                         \
-            T a = sample(0, i);                                      \
-            for (int r = 1; r < ranks; r++) {                        \
-                T b = sample(r, i);                                  \
-                a = fold;                                            \
-            }                                                        \
+        MPI_Allreduce(mine, all, ELEMENTS, type, op, WORLD);          \
+        for (int i = 0; i < ELEMENTS; i++) {                          \
+            T a = sample(0, i);                                       \
+            for (int r = 1; r < ranks; r++) {                         \
+                T b = sample(r, i);                                   \
+                a = fold;                                             \
+            }                                                         \
             if (all[i] != a) fail(__FILE__, __LINE__, #op " on", #T); \
-        }                                                            \
+        }                                                             \
     }
 
-#define SUMS(type, T, sample) REDUCES(type, T, sample, MPI_SUM, a + b) REDUCES(type, T, sample, MPI_PROD, a * b)
+#define SUMS(type, T, sample) \
+    REDUCES(type, T, sample, MPI_SUM, a + b) REDUCES(type, T, sample, MPI_PROD, a * b)
 #define COMPLEX_ARITHMETIC(type, T) SUMS(type, T, complex_sample)
 #define ARITHMETIC(type, T) \
     SUMS(type, T, sample)   \
     REDUCES(type, T, sample, MPI_MIN, a < b ? a : b) REDUCES(type, T, sample, MPI_MAX, a > b ? a : b)
-#define LOGICAL(type, T)                                                              \
+#define LOGICAL(type, T)                                                                 \
     REDUCES(type, T, sample, MPI_LAND, a && b) REDUCES(type, T, sample, MPI_LOR, a || b) \
     REDUCES(type, T, sample, MPI_LXOR, !a != !b)
-#define BITWISE(type, T)                                                             \
+#define BITWISE(type, T)                                                               \
     REDUCES(type, T, sample, MPI_BAND, a & b) REDUCES(type, T, sample, MPI_BOR, a | b) \
     REDUCES(type, T, sample, MPI_BXOR, a ^ b)
 
@@ -117,16 +118,16 @@ CASE(every_operation_works_on_every_type_it_is_defined_for, .ranks = 3) {
 }
 
 /* Indices fall as ranks rise, so a tie is not won just by coming first. */
-#define LOCATES(type, T, op, better)                                                          \
-    {                                                                                         \
-        PAIR(T) pairs[ELEMENTS];                                                              \
+#define LOCATES(type, T, op, better)                                                                 \
+    {                                                                                                \
+        PAIR(T) pairs[ELEMENTS];                                                                     \
         for (int i = 0; i < ELEMENTS; i++) pairs[i].value = sample(rank, i), pairs[i].index = -rank; \
-        MPI_Allreduce(MPI_IN_PLACE, pairs, ELEMENTS, type, op, WORLD);                        \
-        for (int i = 0; i < ELEMENTS; i++) {                                                  \
-            int best = 0;                                                                     \
-            for (int r = 1; r < ranks; r++) best = sample(r, i) better sample(best, i) ? r : best; \
-            CHECK(pairs[i].value == sample(best, i) && pairs[i].index == -best);              \
-        }                                                                                     \
+        MPI_Allreduce(MPI_IN_PLACE, pairs, ELEMENTS, type, op, WORLD);                               \
+        for (int i = 0; i < ELEMENTS; i++) {                                                         \
+            int best = 0;                                                                            \
+            for (int r = 1; r < ranks; r++) best = sample(r, i) better sample(best, i) ? r : best;   \
+            CHECK(pairs[i].value == sample(best, i) && pairs[i].index == -best);                     \
+        }                                                                                            \
     }
 #define EXTREMES(type, T) LOCATES(type, T, MPI_MINLOC, <=) LOCATES(type, T, MPI_MAXLOC, >=)
 

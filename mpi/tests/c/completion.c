@@ -22,7 +22,8 @@ static bool completed(int slot, const MPI_Status *status) {
 }
 
 static bool is_empty(const MPI_Status *status) {
-    return status->MPI_SOURCE == MPI_ANY_SOURCE && status->MPI_TAG == MPI_ANY_TAG && !count_of(status, MPI_INT);
+    return status->MPI_SOURCE == MPI_ANY_SOURCE && status->MPI_TAG == MPI_ANY_TAG &&
+           !count_of(status, MPI_INT);
 }
 
 CASE(test_completes_a_request_only_once_it_is_done, .ranks = 1) {

@@ -11,10 +11,11 @@ enum { TILE = 4 << 20, UNTOUCHED = 0xff };
  * that a length or an offset that wraps is noticed. */
 static unsigned char *tiled(size_t tiles) {
     int access = PROT_READ | PROT_WRITE, tile = memfd_create("tile", 0);
-    unsigned char *start = mmap(NULL, tiles * TILE, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int own = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, repeated = MAP_SHARED | MAP_FIXED | MAP_POPULATE;
+    unsigned char *start = mmap(NULL, tiles * TILE, access, own, -1, 0);
     CHECK(start != MAP_FAILED && ftruncate(tile, TILE) == 0);
     for (size_t i = 1; i < tiles - 1; i++)
-        CHECK(mmap(start + i * TILE, TILE, access, MAP_SHARED | MAP_FIXED | MAP_POPULATE, tile, 0) != MAP_FAILED);
+        CHECK(mmap(start + i * TILE, TILE, access, repeated, tile, 0) != MAP_FAILED);
     return start;
 }
 
@@ -25,7 +26,8 @@ static void transfer(size_t bytes, MPI_Count count, MPI_Datatype type) {
     size_t last = bytes / TILE, distinct[] = {0, TILE, last * TILE};
     unsigned char *buffer = tiled(last + 1);
     for (int i = 0; i < LENGTH(distinct); i++)
-        for (size_t at = distinct[i]; at < distinct[i] + TILE; at++) buffer[at] = rank ? UNTOUCHED : pattern(at);
+        for (size_t at = distinct[i]; at < distinct[i] + TILE; at++)
+            buffer[at] = rank ? UNTOUCHED : pattern(at);
     if (rank == 0) {
         MPI_Send_c(buffer, count, type, 1, 0, WORLD);
         return;
