@@ -1,5 +1,6 @@
 //! The `weft` command.
 
+mod bench;
 mod env;
 mod installation;
 mod run;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Command {
     /// Start a job on this host
     Run(run::Options),
+    /// Measure latency, message rate, bandwidth and more
+    Bench(bench::Options),
     /// Print the exports that put Weft first in a shell's paths: eval "$(weft env)"
     Env,
 }
@@ -23,6 +26,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse_from(run::respell(std::env::args_os().collect())) {
         Command::Run(options) => run::execute(options),
+        Command::Bench(options) => bench::execute(options),
         Command::Env => env::execute(),
     };
     result.unwrap_or_else(|error| {

@@ -1,0 +1,109 @@
+//! `weft bench` as a user meets it. Timings differ from run to run, so only their shape is checked.
+
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use weft_benches::BENCHMARKS;
+
+/// Runs a shell command in which `$BENCH` is a brief `weft bench`.
+fn shell(script: &str) -> Output {
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).env("BENCH", "./weft bench --time 0.001");
+    command.current_dir(std::path::Path::new(env!("CARGO_BIN_EXE_weft")).parent().unwrap());
+    command.env("WEFT_FABRICS", "shm").env("WEFT_INTERFACES", "127.0.0.1").output().unwrap()
+}
+
+fn stdout(script: &str) -> String {
+    let output = shell(script);
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn report(script: &str) -> Value {
+    serde_json::from_str(&stdout(script)).unwrap()
+}
+
+/// One field of every result.
+fn column(report: &Value, field: &str) -> Value {
+    report["results"].as_array().unwrap().iter().map(|row| row[field].clone()).collect()
+}
+
+/// What a run that must fail, and print no figures, says.
+fn complaint(script: &str) -> String {
+    let output = shell(script);
+    assert!(!output.status.success() && output.stdout.is_empty(), "{output:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn the_table_has_every_benchmark_with_its_fabric() {
+    let table = stdout("$BENCH");
+    assert!(table.starts_with("Weft ") && table.contains("median") && table.contains("p99"), "{table}");
+    for benchmark in BENCHMARKS {
+        let is_its_row =
+            |line: &str| line.split(' ').next() == Some(benchmark.name) && line.ends_with(" shm");
+        assert!(table.lines().any(is_its_row), "no {} in\n{table}", benchmark.name);
+    }
+}
+
+#[test]
+fn json_describes_the_run_and_each_result() {
+    let report = report("$BENCH --json");
+    assert_eq!((&report["format_version"], &report["ranks"]), (&json!(1), &json!(2)));
+    assert_eq!(report["weft_version"], env!("CARGO_PKG_VERSION"));
+    assert!(["host", "cpu", "kernel"].iter().all(|field| !report[field].as_str().unwrap().is_empty()));
+    for row in report["results"].as_array().unwrap() {
+        let number = |field| row[field].as_f64().unwrap();
+        assert!(["min_ns", "median_ns", "p99_ns", "max_ns"].map(number).is_sorted(), "{row}");
+        assert!(["samples", "batch", "mean_ns"].map(number).iter().all(|&value| value > 0.0), "{row}");
+        assert_eq!(row["messages_per_second"].is_number(), row["benchmark"] == "message-rate");
+        assert_eq!(row["bytes_per_second"].is_number(), row["benchmark"] == "bandwidth");
+    }
+}
+
+#[test]
+fn benchmarks_and_sizes_can_be_chosen() {
+    let report = report("$BENCH --json bandwidth barrier --sizes 0,13,4K");
+    assert_eq!(column(&report, "benchmark"), json!(["bandwidth", "bandwidth", "bandwidth", "barrier"]));
+    assert_eq!(column(&report, "bytes"), json!([0, 13, 4096, null]));
+}
+
+#[test]
+fn a_pair_is_two_of_the_ranks_whoever_started_them() {
+    for start in ["$BENCH -n 3", "./weft run -n 3 $BENCH", "./weft run -n 1 $BENCH -n 3"] {
+        let report = report(&format!("{start} --json latency-wait barrier"));
+        assert_eq!(column(&report, "ranks"), json!([2, 3]), "{start}");
+    }
+}
+
+#[test]
+fn the_fabric_that_was_asked_for_is_reported() {
+    let report = report("WEFT_FABRICS=tcp $BENCH --json latency-wait barrier");
+    assert_eq!(column(&report, "fabrics"), json!([["tcp"], ["tcp"]]));
+}
+
+#[test]
+fn a_wrong_payload_fails_the_run() {
+    // Rank 1 expects more than rank 0 sends.
+    let message = complaint("./weft run -n 2 sh -c '$BENCH bandwidth --sizes $((8 + 8 * PMI_RANK))'");
+    assert!(
+        message.contains("rank 1: bandwidth: message 0, of 16 bytes, arrived with the wrong"),
+        "{message}"
+    );
+}
+
+#[test]
+fn bad_arguments_are_named_once() {
+    for (script, words) in [
+        ("$BENCH latancy", "'latancy'"),
+        ("$BENCH -n 1", "'1'"),
+        ("$BENCH --sizes 8,big", "'big'"),
+        ("$BENCH --sizes 2G", "'2G'"),
+        ("./weft bench --time 0", "'0'"),
+        ("WEFT_FABRICS=string $BENCH", "no fabric \"string\""),
+        ("./weft run -n 3 $BENCH -n 2", "-n 2 was given, but the launcher started 3 ranks"),
+    ] {
+        let message = complaint(script);
+        assert_eq!(message.matches(words).count(), 1, "{message}");
+    }
+}
