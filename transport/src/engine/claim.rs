@@ -108,7 +108,9 @@ impl<T: Obeys> Claimable<T> {
     fn lock(&self) -> Option<usize> {
         loop {
             // Acquire: pairs with `unlock`.
-            if self.locked.load(Relaxed) || self.locked.swap(true, Acquire) {
+            if self.locked.load(Relaxed)
+                || self.locked.compare_exchange(false, true, Acquire, Relaxed).is_err()
+            {
                 return None;
             }
             // SAFETY: we hold the lock.

@@ -105,6 +105,10 @@ impl Service {
         let link = self.identify(*identity).ok_or_else(unwanted)?;
         let ours = self.selection.preferences.clone();
         if let Purpose::Stream(attempt) = purpose {
+            if self.has_proposed(link, attempt) {
+                // The dialler never got our welcome, and what we have offered rests on that connection.
+                self.session_ended(link, "a link's connection failed while it was being made");
+            }
             if !self.awaits_stream(link, attempt) {
                 return Err(unwanted());
             }

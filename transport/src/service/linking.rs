@@ -177,6 +177,10 @@ impl Service {
         self.at(link, attempt).is_some_and(|negotiation| matches!(negotiation.stage, Stage::AwaitingStream))
     }
 
+    pub(super) fn has_proposed(&mut self, link: LinkId, attempt: Attempt) -> bool {
+        self.at(link, attempt).is_some_and(|negotiation| matches!(negotiation.stage, Stage::Proposed { .. }))
+    }
+
     fn dial_stream(&mut self, link: LinkId, attempt: Attempt, listening: &TcpAddresses) {
         let peer = self.peer(link);
         let (Some(card), Some(session)) = (peer.card.clone(), &peer.session) else { return };
