@@ -1,6 +1,7 @@
 //! Making links: the engine supplies the connection, and the two sides agree on the size of its segments.
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
@@ -43,7 +44,9 @@ struct TcpConnector {
 impl Connector for TcpConnector {
     fn propose(&mut self, link: LinkId, peer: Peer) -> io::Result<Proposal> {
         let stream = peer.stream.ok_or_else(|| io::Error::other("there is no TCP connection to the peer"))?;
-        let path = Path::to(stream.peer_addr()?.ip());
+        // A connection that has already been reset has no address. It is a link that breaks, not a fabric
+        // that cannot work.
+        let path = Path::to(stream.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |address| address.ip()));
         let mut socket = Socket::new(stream, self.epoll.clone(), link.0.into())?;
         let narrow = path.is_narrow();
         let complete = move |offer: Offer| {

@@ -191,6 +191,14 @@ fn a_reset_found_by_writing_raises_no_signal_and_loses_no_frame_that_arrived() {
 }
 
 #[test]
+fn a_connection_reset_before_it_is_handed_over_makes_a_link_that_breaks() {
+    let (mut near, far) = connection();
+    drop(far);
+    while near.write(b"provokes a reset").is_ok() {}
+    Side::over([near], false).await_break();
+}
+
+#[test]
 fn a_frame_may_arrive_a_byte_at_a_time() {
     let (mut side, mut socket) = Side::facing_socket();
     socket.set_nodelay(true).unwrap();
