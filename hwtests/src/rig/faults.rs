@@ -69,7 +69,18 @@ impl Network {
 
     /// Resets the connections of `host`, and says how many there were.
     pub fn reset_connections(&self, host: &Host) -> usize {
-        self.connections(host, "--kill").len()
+        self.reset_ports(host, 0..=u16::MAX)
+    }
+
+    /// The same, for only those whose port on `host` is among `ports`.
+    pub fn reset_ports(&self, host: &Host, ports: RangeInclusive<u16>) -> usize {
+        self.connections(host, &format!("--kill sport ge {} and sport le {} and", ports.start(), ports.end()))
+            .len()
+    }
+
+    /// The port that each connection of `host` has there.
+    pub fn connected_ports(&self, host: &Host) -> Vec<u16> {
+        self.connections(host, "").iter().map(|(near, _)| near.port()).collect()
     }
 
     /// Stops dropping packets.
@@ -78,10 +89,10 @@ impl Network {
     }
 
     /// Both ends of each connection of `host`, other than to the head.
-    fn connections(&self, host: &Host, flags: &str) -> Vec<(SocketAddr, SocketAddr)> {
+    fn connections(&self, host: &Host, options: &str) -> Vec<(SocketAddr, SocketAddr)> {
         let (v4, v6) = (self.head().ipv4(), self.head().ipv6());
         let listing =
-            host.shell(&format!("ss -Htn {flags} state established 'not dst {v4} and not dst [{v6}]'"));
+            host.shell(&format!("ss -Htn state established {options} 'not dst {v4} and not dst [{v6}]'"));
         let ends = |line: &str| {
             let mut ends = line.split_whitespace().filter_map(|word| word.parse().ok());
             ends.next().zip(ends.next())

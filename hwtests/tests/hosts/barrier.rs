@@ -1,0 +1,132 @@
+//! A barrier across hosts completes, or fails naming the pair that cannot talk.
+
+use std::time::Duration;
+use std::{env, thread};
+
+use weft_hwtests::rig::{Host, Job, Network, together};
+use weft_transport::Group;
+
+use crate::ranks::{ENDED, Ranks, assert_mentions, direct, error_of, others, pause, two_hosts};
+
+/// How many times the first barrier is tried. `WEFT_HWTESTS_LAUNCHES=1000` is the long run.
+fn launches() -> usize {
+    env::var("WEFT_HWTESTS_LAUNCHES").map_or(100, |count| count.parse().expect("not a number"))
+}
+
+fn nine<'a>(a: &'a Host, b: &'a Host) -> [&'a Host; 9] {
+    [a, a, a, a, a, b, b, b, b]
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_first_barrier_completes_in_every_launch() {
+    let ranks = Ranks::running(Group::barrier);
+    let (_network, a, b) = two_hosts();
+    let jobs = [ranks.on(nine(&a, &b)), ranks.on([&a, &b].into_iter().cycle().take(9))];
+    jobs.iter().cycle().take(launches()).for_each(|job| drop(job.succeed()));
+}
+
+#[test]
+#[ignore = "needs root and Hydra"]
+fn the_first_barrier_completes_in_every_launch_by_hydra() {
+    let ranks = Ranks::running(Group::barrier);
+    let (network, a, b) = two_hosts();
+    let job = ranks.on(nine(&a, &b)).under_hydra(&network);
+    (0..launches() / 4).for_each(|_| drop(job.succeed()));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_first_barrier_completes_over_a_slow_and_lossy_link() {
+    let ranks = Ranks::running(Group::barrier);
+    let (network, a, b) = two_hosts();
+    let _delay = network.delay(&b, Duration::from_millis(3));
+    network.lose_packets(10);
+    (0..launches() / 10).for_each(|_| drop(ranks.on(nine(&a, &b)).succeed()));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_first_barrier_completes_while_connections_are_reset() {
+    let ranks = Ranks::running(Group::barrier);
+    let (network, a, b) = two_hosts();
+    // This stretches the handshakes, so that resets land at every stage of them.
+    let _delay = network.delay(&b, Duration::from_millis(1));
+    let mut resets = 0;
+    for _ in 0..launches() / 4 {
+        direct(ranks.on(nine(&a, &b)), Job::succeed, |cues| {
+            while !cues.is_given(ENDED) {
+                resets += network.reset_connections([&a, &b][fastrand::usize(..2)]);
+                thread::sleep(Duration::from_millis(fastrand::u64(..40)));
+            }
+        });
+    }
+    assert!(resets > 0);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn first_contact_survives_the_reset_of_one_connection_at_any_stage() {
+    const HOP: Duration = Duration::from_millis(100);
+    let ranks = Ranks::running(Group::barrier);
+    // The control connection is made first and the link's second. Each takes a few hops to set up.
+    together([1, 2].into_iter().flat_map(|nth| (0..7).map(move |hops| (nth, hops))), |(nth, hops)| {
+        let (network, a, b) = two_hosts();
+        let _delay = network.delay(&b, HOP);
+        a.block_inbound(None);
+        direct(ranks.on([&a, &b]), Job::succeed, |cues| {
+            let mut ports = Vec::new();
+            while ports.len() < nth && !cues.is_given(ENDED) {
+                thread::sleep(HOP / 4);
+                let known = ports.clone();
+                ports.extend(network.connected_ports(&a).into_iter().filter(|port| !known.contains(port)));
+            }
+            thread::sleep(HOP * hops);
+            ports.pop().into_iter().for_each(|port| _ = network.reset_ports(&a, port..=port));
+        });
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_barrier_completes_after_a_firewall_forgets_its_flows() {
+    let ranks = Ranks::running(|world| pause(world).and_then(|()| world.barrier()));
+    let (network, a, b) = two_hosts();
+    direct(ranks.on(nine(&a, &b)), Job::succeed, |cues| {
+        cues.wait("ready");
+        assert!(network.forget_flows(&a) > 0);
+        cues.give("go");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_barrier_across_a_partition_fails_naming_both_hosts() {
+    let ranks = Ranks::running(Group::barrier);
+    let (network, a, b) = two_hosts();
+    network.isolate(&b);
+    assert_mentions(&error_of(&ranks.on(nine(&a, &b))), &["(a)", "(b)", "cannot reach", "10.77.0."]);
+}
+
+#[test]
+#[ignore = "needs root and Hydra"]
+fn only_one_rank_of_each_host_touches_the_network_in_a_barrier() {
+    const ROUNDS: u64 = 200;
+    let ranks = Ranks::running(|world| {
+        (0..ROUNDS).try_for_each(|_| world.barrier())?;
+        let mut sent = 0;
+        for peer in others(world).filter(|peer| peer / 3 != world.rank().0 / 3) {
+            let counters = world.counters(peer)?;
+            let leaders = peer.is_multiple_of(3) && world.rank().0.is_multiple_of(3);
+            assert!(leaders || world.fabric(peer)?.is_none() && counters == Default::default());
+            sent += counters.messages_sent;
+        }
+        assert!(!world.rank().0.is_multiple_of(3) || sent > 0 && sent <= 3 * ROUNDS, "{sent} messages");
+        Ok(())
+    });
+    let network = Network::new();
+    let hosts = ["a", "b", "c", "d"].map(|name| network.host(name));
+    let job = ranks.on(hosts.iter().flat_map(|host| [host; 3]));
+    job.succeed();
+    job.under_hydra(&network).succeed();
+}

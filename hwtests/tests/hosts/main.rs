@@ -1,0 +1,10 @@
+//! Real jobs across the rig's hosts.
+
+mod barrier;
+mod locality;
+mod progress;
+mod ranks;
+mod reaching;
+mod selection;
+mod strangers;
+mod survival;
