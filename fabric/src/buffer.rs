@@ -16,19 +16,19 @@ pub struct Span {
 
 impl Span {
     /// The `len` bytes at `start`.
-    #[inline]
+    #[inline(always)]
     pub fn new(start: *const u8, len: usize) -> Self {
         Self { address: start.expose_provenance(), len }
     }
 
     /// The first byte.
-    #[inline]
+    #[inline(always)]
     pub fn pointer(&self) -> *mut u8 {
         ptr::with_exposed_provenance_mut(self.address)
     }
 
     /// The `len` bytes that begin `offset` bytes in.
-    #[inline]
+    #[inline(always)]
     pub fn part(&self, offset: usize, len: usize) -> Self {
         debug_assert!(offset + len <= self.len);
         Self { address: self.address + offset, len }
@@ -60,7 +60,7 @@ impl Buffer {
     pub const EMPTY: Self = Self { base: 1, len: 0, layout: ptr::null() };
 
     /// The `len` bytes at `start`.
-    #[inline]
+    #[inline(always)]
     pub fn contiguous(start: *const u8, len: usize) -> Self {
         Self { base: start.expose_provenance(), len, layout: ptr::null() }
     }
@@ -69,7 +69,7 @@ impl Buffer {
     ///
     /// # Panics
     /// If the packed length overflows.
-    #[inline]
+    #[inline(always)]
     pub fn laid_out(base: *const u8, layout: &Layout, count: usize) -> Self {
         let len = layout.size().checked_mul(count).expect("a buffer is longer than the address space");
         match layout.run_offset(count) {
@@ -79,25 +79,25 @@ impl Buffer {
     }
 
     /// The number of bytes once packed.
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
     }
 
     /// Whether it holds no bytes.
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// The first `len` packed bytes, or all if there are fewer.
-    #[inline]
+    #[inline(always)]
     pub fn prefix(&self, len: usize) -> Self {
         Self { len: self.len.min(len), ..*self }
     }
 
     /// Where the bytes are, if they are in one piece.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self) -> Option<Span> {
         self.layout.is_null().then_some(Span { address: self.base, len: self.len })
     }
@@ -106,7 +106,7 @@ impl Buffer {
     ///
     /// # Safety
     /// The buffer is readable and has that many bytes; `packed` is writable and does not overlap it.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn pack(&self, offset: usize, packed: Span) {
         // SAFETY: the caller's promise.
         unsafe { self.copy(Direction::Pack, offset, packed) }
@@ -116,7 +116,7 @@ impl Buffer {
     ///
     /// # Safety
     /// The buffer is writable and has room; `packed` is readable and does not overlap it.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn unpack(&self, offset: usize, packed: Span) {
         // SAFETY: the caller's promise.
         unsafe { self.copy(Direction::Unpack, offset, packed) }

@@ -23,7 +23,7 @@ pub struct Outgoing<'a> {
 }
 
 impl<'a> From<&'a [u8]> for Outgoing<'a> {
-    #[inline]
+    #[inline(always)]
     fn from(bytes: &'a [u8]) -> Self {
         Self { buffer: Buffer::contiguous(bytes.as_ptr(), bytes.len()), start: 0, lifetime: PhantomData }
     }
@@ -34,31 +34,31 @@ impl Outgoing<'_> {
     ///
     /// # Safety
     /// `buffer` is readable for the lifetime chosen, and `start` is at most its length.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn new(buffer: Buffer, start: usize) -> Self {
         Self { buffer, start, lifetime: PhantomData }
     }
 
     /// How many bytes there are.
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.buffer.len() - self.start
     }
 
     /// Whether there are none.
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// Where the bytes are, if they are in one piece.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self) -> Option<Span> {
         self.buffer.span().map(|whole| whole.part(self.start, self.len()))
     }
 
     /// Fills `out` with the first bytes.
-    #[inline]
+    #[inline(always)]
     pub fn copy_to(&self, out: &mut [u8]) {
         // SAFETY: `out` is exclusively ours.
         unsafe { self.copy_to_span(Span::new(out.as_mut_ptr(), out.len())) }
@@ -68,7 +68,7 @@ impl Outgoing<'_> {
     ///
     /// # Safety
     /// `out` is writable.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy_to_span(&self, out: Span) {
         assert!(out.len <= self.len());
         // SAFETY: the buffer is readable by construction, and the range was just checked.
@@ -84,7 +84,7 @@ pub struct Incoming<'a> {
 }
 
 impl<'a> From<&'a [u8]> for Incoming<'a> {
-    #[inline]
+    #[inline(always)]
     fn from(bytes: &'a [u8]) -> Self {
         Self { span: Span::new(bytes.as_ptr(), bytes.len()), lifetime: PhantomData }
     }
@@ -95,19 +95,19 @@ impl Incoming<'_> {
     ///
     /// # Safety
     /// `span` is readable for the lifetime chosen.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn new(span: Span) -> Self {
         Self { span, lifetime: PhantomData }
     }
 
     /// How many bytes there are.
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.span.len
     }
 
     /// Whether there are none.
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.span.len == 0
     }
@@ -116,7 +116,7 @@ impl Incoming<'_> {
     ///
     /// # Safety
     /// `buffer` is writable.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy_into(&self, buffer: &Buffer, offset: usize) {
         if let Some(room) = buffer.len().checked_sub(offset) {
             // SAFETY: the span is readable by construction and was cut to fit.
@@ -125,14 +125,14 @@ impl Incoming<'_> {
     }
 
     /// Copies as many of the bytes as fit to the start of `out`.
-    #[inline]
+    #[inline(always)]
     pub fn copy_to(&self, out: &mut [u8]) {
         // SAFETY: `out` is exclusively ours.
         unsafe { self.copy_into(&Buffer::contiguous(out.as_mut_ptr(), out.len()), 0) }
     }
 
     /// The bytes as one value, if they are exactly as long as it.
-    #[inline]
+    #[inline(always)]
     pub fn read<T: FromBytes + IntoBytes>(&self) -> Option<T> {
         let mut value = T::new_zeroed();
         self.copy_to(value.as_mut_bytes());

@@ -16,19 +16,19 @@ impl<T> Default for LinkTable<T> {
 
 impl<T> LinkTable<T> {
     /// The value for `link`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, link: LinkId) -> Option<&T> {
         self.entries.get(link.index())?.as_deref()
     }
 
     /// The value for `link`.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, link: LinkId) -> Option<&mut T> {
         self.entries.get_mut(link.index())?.as_deref_mut()
     }
 
     /// The value for `link`, made if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_insert_with(&mut self, link: LinkId, make: impl FnOnce() -> T) -> &mut T {
         if self.get(link).is_none() {
             self.insert(link, make());

@@ -114,11 +114,13 @@ pub fn test(slot: &Slot, flag: &Cell<c_int>, status: StatusOut) -> Result<()> {
     let request = Request::resolve(slot.get())?;
     let done = request.active().is_none_or(|request| request.test());
     flag.set(done.into());
-    if !done {
-        return Ok(());
-    }
-    slot.set(abi::REQUEST_NULL);
-    request.finish(status)
+    if done { finish_tested(slot, status) } else { Ok(()) }
+}
+
+/// Out of line, so that a test that finds nothing saves no registers.
+#[inline(never)]
+fn finish_tested(slot: &Slot, status: StatusOut) -> Result<()> {
+    Request::resolve(slot.replace(abi::REQUEST_NULL))?.finish(status)
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ mod slab;
 mod wire;
 
 pub use envelope::{ContextId, Envelope, Rank, Tag};
-pub use messenger::{Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, Receive};
+pub use messenger::{Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, Receive, Unsent};
 pub use operation::{Operation, Outcome, Phase, Report};
 pub use record::{Counters, Event, EventKind};
 pub use replay::Replay;

@@ -39,7 +39,11 @@ impl Default for Lists {
 impl Lists {
     #[inline(always)]
     fn first(&self, key: Envelope) -> Option<u32> {
-        let first = if key == self.recent.0 { self.recent.1.before } else { self.first_of_other(key) };
+        let first = match key == self.recent.0 {
+            true => self.recent.1.before,
+            false if self.others.is_empty() => NONE,
+            false => self.first_of_other(key),
+        };
         (first != NONE).then_some(first)
     }
 
@@ -128,26 +132,32 @@ impl<T> Posted<T> {
     /// Takes out the earliest receive that matches a message.
     #[inline(always)]
     pub fn take(&mut self, envelope: Envelope) -> Option<T> {
-        if self.wildcards > 0 {
-            return self.earliest(envelope).map(|id| self.remove(id));
-        }
-        let id = self.by_shape[EXACT].first(envelope)?;
-        self.by_shape[EXACT].remove(envelope, id);
+        let id = if self.wildcards > 0 {
+            self.unlist_earliest(envelope)?
+        } else {
+            let id = self.by_shape[EXACT].first(envelope)?;
+            self.by_shape[EXACT].remove(envelope, id);
+            id
+        };
         Some(self.entries.remove(id).value)
     }
 
-    fn earliest(&self, envelope: Envelope) -> Option<u32> {
+    #[inline(never)]
+    fn unlist_earliest(&mut self, envelope: Envelope) -> Option<u32> {
         let firsts = (0..SHAPES).filter_map(|shape| self.by_shape[shape].first(envelope.widened(shape)));
-        firsts.min_by_key(|&id| self.entries[id].order)
+        firsts.min_by_key(|&id| self.entries[id].order).inspect(|&id| self.unlist(id))
+    }
+
+    fn unlist(&mut self, id: u32) {
+        let pattern = self.entries[id].envelope;
+        self.wildcards -= usize::from(pattern.shape() != EXACT);
+        self.by_shape[pattern.shape()].remove(pattern, id);
     }
 
     /// Takes out the receive with this id.
-    #[inline(never)]
     pub fn remove(&mut self, id: u32) -> T {
-        let Entry { envelope, value, .. } = self.entries.remove(id);
-        self.wildcards -= usize::from(envelope.shape() != EXACT);
-        self.by_shape[envelope.shape()].remove(envelope, id);
-        value
+        self.unlist(id);
+        self.entries.remove(id).value
     }
 
     /// Whether no receive waits.

@@ -36,6 +36,10 @@ pub enum Outcome {
 
 const PENDING: u8 = 0;
 const STRANDED: u8 = 1;
+const COMPLETED: u8 = Outcome::Completed as u8;
+const CANCELLED: u8 = Outcome::Cancelled as u8;
+const TRUNCATED: u8 = Outcome::Truncated as u8;
+const PEER_LOST: u8 = Outcome::PeerLost as u8;
 
 /// What became of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,12 +105,15 @@ impl Operation {
     /// What became of an operation that is done.
     #[inline]
     pub fn report(&self) -> Report {
-        use Outcome::*;
-        let state = self.state.load(Acquire);
-        let outcome =
-            [Completed, Cancelled, Truncated, PeerLost].into_iter().find(|&known| known as u8 == state);
+        let outcome = match self.state.load(Acquire) {
+            COMPLETED => Outcome::Completed,
+            CANCELLED => Outcome::Cancelled,
+            TRUNCATED => Outcome::Truncated,
+            PEER_LOST => Outcome::PeerLost,
+            _ => Outcome::PeerFinished,
+        };
         Report {
-            outcome: outcome.unwrap_or(PeerFinished),
+            outcome,
             envelope: Envelope { context: ContextId(0), address: self.address.load(Relaxed) },
             link: self.link.load(Relaxed).checked_sub(1).map(LinkId),
             length: self.length.load(Relaxed),

@@ -83,6 +83,11 @@ impl Frame {
     }
 
     #[inline(always)]
+    pub fn is_eager(header: Header) -> bool {
+        header.0[0] as u8 == EAGER
+    }
+
+    #[inline(always)]
     pub fn decode(Header([first, second, third]): Header) -> Option<Self> {
         let (detail, ticket) = ((first as u32 >> 8) as usize, (first >> 32) as u32);
         let envelope = Some(Envelope { context: ContextId(second), address: third });

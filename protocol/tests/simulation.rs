@@ -88,21 +88,17 @@ impl Network {
     }
 
     fn send(&mut self, from: usize, to: usize, tag: u32, mode: Mode, bytes: Vec<u8>) -> Started {
-        let (operation, mut unfinished): (&'static Operation, _) = (Box::leak(Box::default()), false);
+        let operation: &'static Operation = Box::leak(Box::default());
         let (envelope, buffer) = (
             Envelope::new(CONTEXT, Rank(from as u32), Tag(tag)),
             Buffer::contiguous(bytes.as_ptr(), bytes.len()),
         );
         let (message, node) =
             (Message { link: LinkId(to as u32), envelope, buffer, mode }, &mut self.nodes[from]);
-        let cell = || {
-            unfinished = true;
-            operation
-        };
         // SAFETY: every test keeps what it has started until that is done.
-        unsafe { node.messenger.send(&mut node.endpoint, &message, cell) };
-        if !unfinished {
-            operation.finish(message.report(Outcome::Completed));
+        match unsafe { node.messenger.try_send(&mut node.endpoint, &message) } {
+            Some(rest) => node.messenger.queue(&mut node.endpoint, rest, operation),
+            None => operation.finish(message.report(Outcome::Completed)),
         }
         Started { operation, bytes }
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
+use weft_fabric::heap::FreeList;
 use weft_fabric::{Alarm, Connector, Endpoint, Fabric, Link, LinkId, Offer, Peer, Proposal, Terms};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -17,6 +18,10 @@ use crate::shared::Inbox;
 
 /// Up to here, two pipelined copies beat a handshake and a system call wherever the cores sit.
 const TERMS: Terms = Terms { eager_limit: 64 << 10, replay_unit: None };
+
+// A lookout may still point into what we receive through.
+static VACATED_HOMES: FreeList = FreeList::new();
+static VACATED_INBOXES: FreeList = FreeList::new();
 
 /// The shared-memory fabric.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +41,7 @@ impl Fabric for Shm {
 pub fn open(alarm: &Arc<Alarm>) -> io::Result<(Box<dyn Connector>, ShmEndpoint)> {
     let home = Arc::new(segment::create(HOME_SIZE)?);
     segment::commit(&home, 0, size_of::<Doorbell>())?;
-    let endpoint = ShmEndpoint::new(Segment::map(&home, HOME_SIZE)?, home.clone());
+    let endpoint = ShmEndpoint::new(Segment::map_lasting(&home, HOME_SIZE, &VACATED_HOMES)?, home.clone());
     Ok((Box::new(ShmConnector { home, alarm: alarm.clone() }), endpoint))
 }
 
@@ -60,7 +65,7 @@ impl Connector for ShmConnector {
         }
         let file = segment::create(size_of::<Inbox>())?;
         segment::commit(&file, 0, size_of::<Inbox>())?;
-        let inbox = Segment::map(&file, size_of::<Inbox>())?;
+        let inbox = Segment::map_lasting(&file, size_of::<Inbox>(), &VACATED_INBOXES)?;
         let ours = Particulars {
             link: link.0.into(),
             nonce: *nonce(),

@@ -75,6 +75,11 @@ impl Doorbell {
         self.rung.0.load(Relaxed) != 0
     }
 
+    /// The word that [`Self::is_rung`] reads.
+    pub fn word(&self) -> &AtomicU64 {
+        &self.rung.0
+    }
+
     /// Takes the bits that have been rung.
     pub fn answer(&self) -> u64 {
         self.rung.0.swap(0, Acquire)

@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use weft_fabric::heap::{self, Heap};
@@ -9,11 +10,12 @@ use weft_fabric::{
     Access, Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteKey, RemoteMemory, Rights, Sink, Span,
     Token, WHOLE_PAYLOAD,
 };
-use zerocopy::IntoBytes;
 
 use crate::doorbell::Doorbell;
 use crate::link::{BYPASSED, Heat, SHORTEST_BYPASS, ShmLink};
+use crate::lookout::{self, Lookout};
 use crate::pool::{Borrowers, Pool, Share, Shortage};
+use crate::ring::Body;
 use crate::segment::Segment;
 use crate::stores::copy_past_cache;
 
@@ -24,7 +26,7 @@ const FRAGMENT: usize = 16 << 10;
 /// Polls between reviews of which rings are busy: tens of microseconds, far longer than a write takes to land.
 const REVIEW_INTERVAL: u32 = 4096;
 /// So many rings stay polled however idle they are: that costs 2 ns, and a doorbell costs a cache miss.
-const ALWAYS_HOT: usize = 2;
+const ALWAYS_HOT: usize = lookout::RINGS;
 /// How long closing a link waits for a peer that is in the middle of writing a piece to us.
 const LAST_PIECE: Duration = Duration::from_millis(200);
 
@@ -74,12 +76,23 @@ impl ShmEndpoint {
         self.links.get(link).is_some()
     }
 
+    /// Has `lookout` watch for the next frame, if it can watch for everything that a poll would find.
+    #[inline(never)]
+    pub fn post(&self, lookout: &Lookout) {
+        if self.hot.len() <= lookout::RINGS && self.transferring.is_empty() {
+            let link = |index: usize| self.links.get(*self.hot.get(index)?);
+            let marks =
+                std::array::from_fn(|index| link(index).map(|link| link.consumer.awaited(&link.inbox.ring)));
+            lookout.post(self.home.word(), marks);
+        }
+    }
+
+    /// The frame comes as one tuple, made for the call, so that the short path keeps its parts in registers.
     #[inline(never)]
     fn send_pooled(
         &mut self,
         id: LinkId,
-        header: Header,
-        payload: Outgoing<'_>,
+        (header, payload): (Header, Outgoing<'_>),
         until: u64,
     ) -> Option<usize> {
         let len = payload.len().min(FRAGMENT);
@@ -105,7 +118,9 @@ impl ShmEndpoint {
                 None => payload.copy_to_span(room),
             }
         }
-        link.push(header, len as u32 | if bypass.is_some() { BYPASSED } else { 0 }, [offset as u64, 0, 0, 0]);
+        link.push(header, len as u32 | if bypass.is_some() { BYPASSED } else { 0 }, |body| {
+            body[0].store(offset as u64, Relaxed)
+        });
         Some(len)
     }
 
@@ -174,9 +189,14 @@ impl ShmEndpoint {
 
 #[inline(always)]
 fn send_inline(link: &mut ShmLink, header: Header, payload: Outgoing<'_>, len: usize) -> usize {
-    let mut body = [0_u64; 4];
-    payload.copy_to(&mut body.as_mut_bytes()[..len]);
-    link.push(header, len as u32, body);
+    assert!(len <= size_of::<Body>());
+    // SAFETY: the slot is ours until it is pushed, and its body is long enough.
+    link.push(
+        header,
+        len as u32,
+        #[inline(always)]
+        |body| unsafe { payload.copy_to_span(Span::new(body.as_ptr().cast(), len)) },
+    );
     len
 }
 
@@ -209,7 +229,7 @@ impl Endpoint for ShmEndpoint {
             Some(send_inline(link, header, payload, payload.len()))
         } else {
             let until = link.producer.position() + 1;
-            self.send_pooled(id, header, payload, until)
+            self.send_pooled(id, (header, payload), until)
         }
     }
 
@@ -225,9 +245,19 @@ impl Endpoint for ShmEndpoint {
         let mut moved = false;
         for index in 0..self.hot.len() {
             let id = self.hot[index];
-            let Some(link) = self.links.get_mut(id).filter(|link| link.has_frame()) else { continue };
+            let Some(link) = self.links.get_mut(id) else { continue };
+            if !link.has_frame() {
+                continue;
+            }
             (link.heat, moved) = (Heat::Hot, true);
-            if (0..BATCH).map_while(|_| link.deliver(id, sink)).any(|flow| flow.is_break()) {
+            let (mut taken, mut satisfied) = (0, false);
+            while taken < BATCH
+                && !satisfied
+                && let Some(flow) = link.deliver(id, sink)
+            {
+                (taken, satisfied) = (taken + 1, flow.is_break());
+            }
+            if satisfied {
                 // Whoever has not had a turn goes first next time.
                 if index + 1 < self.hot.len() {
                     self.hot.rotate_left(index + 1);

@@ -9,6 +9,7 @@ mod doorbell;
 mod endpoint;
 mod flags;
 mod link;
+mod lookout;
 mod mappable;
 mod peer_memory;
 mod pool;
@@ -28,4 +29,5 @@ mod sync {
 pub use connector::{Shm, open};
 pub use endpoint::ShmEndpoint;
 pub use flags::BarrierFlags;
+pub use lookout::Lookout;
 pub use mappable::Mappable;

@@ -1,17 +1,17 @@
 //! One peer: a ring each way, and direct access to its memory.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, WHOLE_PAYLOAD};
-use zerocopy::IntoBytes;
+use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, Span, WHOLE_PAYLOAD};
 
 use crate::chooser::Chooser;
 use crate::doorbell::Doorbell;
 use crate::peer_memory::PeerMemory;
 use crate::pool::Share;
 use crate::reader::{self, Exposures, LONGEST_READ, Reader, Step};
-use crate::ring::{Consumer, Entry, Producer};
+use crate::ring::{Body, Consumer, Entry, Producer};
 use crate::segment::Segment;
 use crate::shared::Inbox;
 use crate::stores::CAN_BYPASS_CACHE;
@@ -107,10 +107,10 @@ impl ShmLink {
         }
     }
 
-    /// Sends a frame whose payload, or its place in the pool, is in `body`. The ring has room.
+    /// Sends a frame. `fill` puts its payload, or its place in the pool, in the slot. The ring has room.
     #[inline(always)]
-    pub fn push(&mut self, Header([a, b, c]): Header, note: u32, [d, e, f, g]: [u64; 4]) {
-        self.producer.push(&self.outbox.ring, Entry { note, words: [a, b, c, d, e, f, g] });
+    pub fn push(&mut self, header: Header, note: u32, fill: impl FnOnce(&Body)) {
+        self.producer.push(&self.outbox.ring, note, header.0, fill);
         self.refused = false;
         if self.home.announce(&self.outbox.requests.0.quiet, self.bit) {
             self.bell.ring();
@@ -125,25 +125,25 @@ impl ShmLink {
 
     #[inline(always)]
     pub fn has_frame(&self) -> bool {
-        self.consumer.peek(&self.inbox.ring).is_some()
+        let (mark, awaited) = self.consumer.awaited(&self.inbox.ring);
+        mark.load(Relaxed) as u32 == awaited
     }
 
     /// Delivers the next frame, if there is one.
     #[inline(always)]
     pub fn deliver(&mut self, id: LinkId, sink: &mut dyn Sink) -> Option<ControlFlow<()>> {
-        let Entry { note, words: [a, b, c, body @ ..] } = self.consumer.peek(&self.inbox.ring)?;
-        let (header, len) = (Header([a, b, c]), (note & !BYPASSED) as usize);
-        let pooled = len > WHOLE_PAYLOAD;
-        let mut timer = None;
-        let payload = if pooled {
-            let Some(span) = self.home.span(body[0] as usize, len) else { return self.corrupt(id, sink) };
-            timer = (len >= SHORTEST_BYPASS).then(|| self.timer()).flatten();
-            // SAFETY: the span lies within the mapping, which outlives the call below.
-            unsafe { Incoming::new(span) }
-        } else {
-            body.as_bytes()[..len].into()
-        };
-        let flow = sink.frame(id, header, payload);
+        let Entry { note, header, body } = self.consumer.peek(&self.inbox.ring)?;
+        let len = (note & !BYPASSED) as usize;
+        let (mut payload, mut timer, pooled) =
+            (Span::new(body.as_ptr().cast(), len), None, len > WHOLE_PAYLOAD);
+        if pooled {
+            let Some(span) = self.home.span(body[0].load(Relaxed) as usize, len) else {
+                return self.corrupt(id, sink);
+            };
+            (payload, timer) = (span, (len >= SHORTEST_BYPASS).then(|| self.timer()).flatten());
+        }
+        // SAFETY: the payload lies within the slot or the pool, and both outlive the call.
+        let flow = sink.frame(id, Header(header), unsafe { Incoming::new(payload) });
         if let Some(start) = timer {
             self.advise(note & BYPASSED != 0, start, len);
         }

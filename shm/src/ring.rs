@@ -7,19 +7,23 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::sync::AtomicU64;
 
-/// What one slot carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+/// The part of a slot that is filled and read in place.
+pub type Body = [AtomicU64; 4];
+
+/// What one slot carries. All but the body has been copied out.
+pub struct Entry<'a> {
     /// Shares a word with the mark.
     pub note: u32,
-    pub words: [u64; 7],
+    pub header: [u64; 3],
+    pub body: &'a Body,
 }
 
 #[repr(C, align(64))]
 #[derive(Default)]
 struct Slot {
     mark: AtomicU64,
-    words: [AtomicU64; 7],
+    header: [AtomicU64; 3],
+    body: Body,
 }
 
 /// Two cache lines, because processors fetch them in pairs.
@@ -78,12 +82,21 @@ impl Producer {
 
     /// Adds an entry, after [`Self::has_room`].
     #[inline(always)]
-    pub fn push<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>, entry: Entry) {
+    pub fn push<const SLOTS: usize>(
+        &mut self,
+        ring: &Ring<SLOTS>,
+        note: u32,
+        [a, b, c]: [u64; 3],
+        fill: impl FnOnce(&Body),
+    ) {
         let slot = ring.slot(self.pushed);
         (self.pushed, self.room) = (self.pushed + 1, self.room - 1);
-        slot.words.iter().zip(entry.words).for_each(|(word, value)| word.store(value, Relaxed));
-        // Release: pairs with `Consumer::peek`, for these words and any payload that they point to.
-        slot.mark.store(u64::from(entry.note) << 32 | u64::from(self.pushed as u32), Release);
+        fill(&slot.body);
+        slot.header[0].store(a, Relaxed);
+        slot.header[1].store(b, Relaxed);
+        slot.header[2].store(c, Relaxed);
+        // Release: pairs with `Consumer::peek`, for the slot and any payload that it points to.
+        slot.mark.store(u64::from(note) << 32 | u64::from(self.pushed as u32), Release);
     }
 }
 
@@ -94,15 +107,26 @@ pub struct Consumer {
 }
 
 impl Consumer {
-    /// A copy of the next entry, if it is ready.
+    /// The word whose low half will have this value when the next entry is ready.
     #[inline(always)]
-    pub fn peek<const SLOTS: usize>(&self, ring: &Ring<SLOTS>) -> Option<Entry> {
-        let slot = ring.slot(self.popped);
+    pub fn awaited<'a, const SLOTS: usize>(&self, ring: &'a Ring<SLOTS>) -> (&'a AtomicU64, u32) {
+        (&ring.slot(self.popped).mark, (self.popped + 1) as u32)
+    }
+
+    /// The next entry, if it is ready.
+    #[inline(always)]
+    pub fn peek<'a, const SLOTS: usize>(&self, ring: &'a Ring<SLOTS>) -> Option<Entry<'a>> {
+        let (Slot { header: [a, b, c], body, .. }, (mark, awaited)) =
+            (ring.slot(self.popped), self.awaited(ring));
         // Acquire: pairs with `Producer::push`.
-        let mark = slot.mark.load(Acquire);
-        (mark as u32 == (self.popped + 1) as u32).then(|| Entry {
+        let mark = mark.load(Acquire);
+        if mark as u32 != awaited {
+            return None;
+        }
+        Some(Entry {
             note: (mark >> 32) as u32,
-            words: std::array::from_fn(|at| slot.words[at].load(Relaxed)),
+            header: [a.load(Relaxed), b.load(Relaxed), c.load(Relaxed)],
+            body,
         })
     }
 

@@ -3,11 +3,13 @@
 use std::io;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
+use std::ptr::{self, NonNull};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
 use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, mmap_anonymous, munmap};
 use weft_fabric::Span;
+use weft_fabric::heap::FreeList;
 
 /// A new file of `len` zeroes whose length no one can change, so no access to it can fault.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
@@ -32,13 +34,27 @@ pub unsafe trait AllAtomic {}
 
 /// A mapping of a file that begins with a `T`.
 pub struct Segment<T> {
-    map: MmapRaw,
+    span: Span,
+    /// Where its addresses go when it is dropped, if they must stay readable.
+    afterlife: Option<&'static FreeList>,
     header: PhantomData<T>,
 }
+
+const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 impl<T: AllAtomic> Segment<T> {
     /// Maps the first `len` bytes of a file that may have come from a peer.
     pub fn map(file: impl AsFd, len: usize) -> io::Result<Self> {
+        Self::map_at(file, len, None)
+    }
+
+    /// Like [`Self::map`], but the addresses stay readable for ever: once dropped, they hold zeroes until
+    /// another segment from the same list takes them over. All segments of one list are equally long.
+    pub fn map_lasting(file: impl AsFd, len: usize, vacated: &'static FreeList) -> io::Result<Self> {
+        Self::map_at(file, len, Some(vacated))
+    }
+
+    fn map_at(file: impl AsFd, len: usize, afterlife: Option<&'static FreeList>) -> io::Result<Self> {
         assert!(len >= size_of::<T>());
         let sealed = fs::fcntl_get_seals(&file)?.contains(SealFlags::SHRINK);
         if !sealed || (fs::fstat(&file)?.st_size as u64) < len as u64 {
@@ -47,17 +63,21 @@ impl<T: AllAtomic> Segment<T> {
                 "shared memory is too short or not sealed",
             ));
         }
-        let map = MmapOptions::new().len(len).map_raw(file.as_fd().as_raw_fd())?;
-        // A core dump would fill in every untouched page.
-        map.advise(Advice::DontDump)?;
-        Ok(Self { map, header: PhantomData })
+        let vacant: *mut std::ffi::c_void =
+            afterlife.and_then(FreeList::pop).map_or(ptr::null_mut(), |link| link.as_ptr().cast());
+        let placement = if vacant.is_null() { MapFlags::empty() } else { MapFlags::FIXED };
+        // SAFETY: either the kernel chooses the address, or it is one that a segment of this length vacated.
+        let start = unsafe { mmap(vacant, len, ACCESS, MapFlags::SHARED | placement, file, 0) }?;
+        let segment = Self { span: Span::new(start.cast(), len), afterlife, header: PhantomData };
+        // SAFETY: this only keeps it out of core dumps, which would fill in every untouched page.
+        unsafe { madvise(start, len, Advice::LinuxDontDump) }?;
+        Ok(segment)
     }
 
     /// The bytes at `offset`, if they are all within the mapping.
     #[inline]
     pub fn span(&self, offset: usize, len: usize) -> Option<Span> {
-        let whole = Span::new(self.map.as_ptr(), self.map.len());
-        (offset.checked_add(len)? <= whole.len).then(|| whole.part(offset, len))
+        (offset.checked_add(len)? <= self.span.len).then(|| self.span.part(offset, len))
     }
 }
 
@@ -67,6 +87,23 @@ impl<T: AllAtomic> Deref for Segment<T> {
     #[inline(always)]
     fn deref(&self) -> &T {
         // SAFETY: the mapping is page-aligned and long enough, and `T` tolerates any concurrent write.
-        unsafe { &*self.map.as_ptr().cast() }
+        unsafe { &*self.span.pointer().cast() }
+    }
+}
+
+impl<T> Drop for Segment<T> {
+    fn drop(&mut self) {
+        let (start, flags) =
+            (self.span.pointer().cast(), MapFlags::PRIVATE | MapFlags::FIXED | MapFlags::NORESERVE);
+        // SAFETY: the mapping is ours. Vacated addresses are never unmapped, as the list requires.
+        unsafe {
+            match self.afterlife {
+                None => drop(munmap(start, self.span.len)),
+                Some(vacated) if mmap_anonymous(start, self.span.len, ACCESS, flags).is_ok() => {
+                    vacated.push(NonNull::new_unchecked(start.cast()));
+                }
+                Some(_) => {}
+            }
+        }
     }
 }

@@ -19,14 +19,16 @@ mod sync {
     }
 }
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use doorbell::{Doorbell, Flag};
 use loom::cell::UnsafeCell;
 use loom::sync::Arc;
 use loom::thread;
-use ring::{Consumer, Entry, Producer, Ring};
+use ring::{Consumer, Producer, Ring};
 
-fn entry(number: u32) -> Entry {
-    Entry { note: number, words: [number.into(); 7] }
+fn push(producer: &mut Producer, ring: &Ring<2>, number: u32) {
+    producer.push(ring, number, [number.into(); 3], |body| body[3].store(number.into(), Relaxed));
 }
 
 #[derive(Default)]
@@ -43,7 +45,7 @@ impl Link {
     /// Pushes an entry, and says whether the consumer has to be woken.
     fn send(&self, producer: &mut Producer, number: u32) -> bool {
         assert!(producer.has_room(&self.ring));
-        producer.push(&self.ring, entry(number));
+        push(producer, &self.ring, number);
         self.doorbell.announce(&self.quiet, 1)
     }
 }
@@ -61,7 +63,7 @@ fn entries_and_payloads_arrive_in_order_across_a_wrap() {
                 }
                 // SAFETY: loom fails the test if the consumer could still be reading it.
                 theirs.payloads[number as usize % 2].with_mut(|payload| unsafe { *payload = number });
-                producer.push(&theirs.ring, entry(number));
+                push(&mut producer, &theirs.ring, number);
             }
         });
         let mut consumer = Consumer::default();
@@ -72,7 +74,10 @@ fn entries_and_payloads_arrive_in_order_across_a_wrap() {
                     None => thread::yield_now(),
                 }
             };
-            assert_eq!(got, entry(number));
+            assert_eq!(
+                (got.note, got.header, got.body[3].load(Relaxed)),
+                (number, [number.into(); 3], number.into())
+            );
             // SAFETY: loom fails the test if the producer could be writing it.
             assert_eq!(link.payloads[number as usize % 2].with(|payload| unsafe { *payload }), number);
             consumer.pop(&link.ring, false);

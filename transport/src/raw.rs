@@ -105,10 +105,7 @@ fn look_for_message(group: &Group, receive: &Receive) -> Result<Option<(Status, 
             found.or_else(|| lost.then(|| (receive.report(Outcome::PeerLost), Claimed(0))))
         })?
     };
-    let found = look().or_else(|| {
-        lane.test(receive.link.unwrap_or(EVERYWHERE));
-        look()
-    });
+    let found = look().or_else(|| lane.test(|| receive.link.unwrap_or(EVERYWHERE)).then(look)?);
     let Some((report, id)) = found else { return Ok(None) };
     failure(lane, report).map_or(Ok(Some((Status::of(&report), Message { lane, id }))), Err)
 }
@@ -182,10 +179,7 @@ impl Request {
     /// Makes one pass of progress unless it is done, and says whether it is. Never waits for another thread.
     #[inline(always)]
     pub fn test(self) -> bool {
-        self.is_done() || {
-            self.lane().test(self.0.focus());
-            self.is_done()
-        }
+        self.is_done() || self.lane().test(|| self.0.focus()) && self.is_done()
     }
 
     /// Waits until it is done.
@@ -271,12 +265,15 @@ impl Request {
 
 #[inline(always)]
 fn failure(lane: &Lane, report: Report) -> Option<Error> {
-    (!matches!(report.outcome, Outcome::Completed | Outcome::Cancelled)).then(|| describe(lane, report))
+    (!matches!(report.outcome, Outcome::Completed | Outcome::Cancelled)).then(
+        #[inline(always)]
+        || describe((lane, report)),
+    )
 }
 
 /// The error for an operation that failed.
 #[cold]
-pub(crate) fn describe(lane: &Lane, report: Report) -> Error {
+pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
     let (engine, Status { source, tag, .. }) = (lane.engine(), Status::of(&report));
     let (me, peer) = (engine.peers.me.clone(), report.link.map(|link| engine.peers.note(link)));
     match (report.outcome, peer) {
@@ -304,7 +301,7 @@ fn test_lanes(requests: impl Iterator<Item = Request>) {
         let same_engine =
             last.replace(lane.engine()).is_none_or(|engine| std::ptr::eq(engine, lane.engine()));
         if !std::mem::replace(&mut tested[lane.index], true) || !same_engine {
-            lane.test(EVERYWHERE);
+            lane.test(|| EVERYWHERE);
         }
     }
 }

@@ -21,7 +21,7 @@ mod sync {
 
     pub fn thread_id() -> usize {
         static NEXT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-        loom::thread_local!(static ID: usize = 1 + NEXT.fetch_add(1, Relaxed));
+        loom::thread_local!(static ID: usize = 8 + NEXT.fetch_add(8, Relaxed));
         ID.with(|id| *id)
     }
 

@@ -1,4 +1,8 @@
 //! Tagged messages over one endpoint.
+//!
+//! The short-message path is inlined whole, and must keep its values in registers: a struct that is built
+//! on the stack and then copied stalls until every earlier store has landed, a ring slot's among them. So the
+//! functions that it can call take a tuple or struct made for the call, never one that the short path reads.
 
 mod closing;
 mod flow;
@@ -16,7 +20,7 @@ use self::flow::{Flow, State};
 use self::receiving::{Arrival, Transfer};
 pub use self::receiving::{Claimed, Intent, Receive};
 use self::sending::Sending;
-pub use self::sending::{Message, Mode};
+pub use self::sending::{Message, Mode, Unsent};
 use crate::credit::{EAGER_CEILING, GROWTH_BUDGET};
 use crate::matcher::{Posted, Unexpected};
 use crate::operation::Place;
@@ -236,11 +240,15 @@ impl Messenger {
     }
 
     #[inline(never)]
-    fn other_frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> Result<(), Violation> {
+    fn other_frame(
+        &mut self,
+        (link, header): (LinkId, Header),
+        payload: Incoming<'_>,
+    ) -> Result<(), Violation> {
         let flow =
             self.flows.get_mut(link).filter(|flow| flow.state == State::Open).ok_or("a closed link")?;
         match Frame::decode(header).ok_or("a frame of no known kind")? {
-            Frame::Eager { .. } => unreachable!("handled inline"),
+            Frame::Eager { .. } => unreachable!("the caller handles these"),
             Frame::More => self.more_arrived(link, payload),
             Frame::Offer { envelope, ticket, exposed_in, starved } => {
                 if starved && let Some(bytes) = flow.window.relieve(&mut self.growth_budget) {
@@ -271,11 +279,11 @@ impl Sink for Messenger {
     #[inline(always)]
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
         let expected = !self.posted.is_empty();
-        let handled = match Frame::decode(header) {
+        let handled = match if Frame::is_eager(header) { Frame::decode(header) } else { None } {
             Some(Frame::Eager { envelope, length, ticket }) => {
                 self.eager_arrived(link, envelope, length, ticket, payload)
             }
-            _ => self.other_frame(link, header, payload),
+            _ => self.other_frame((link, header), payload),
         };
         if let Err(violation) = handled {
             self.expel(link, violation);

@@ -68,6 +68,9 @@ impl Heading {
     }
 }
 
+/// A receive or probe that a message has been matched to.
+type Taker = (Intent, &'static Operation);
+
 /// A message that waits for a receive.
 pub(super) struct Arrival {
     heading: Heading,
@@ -134,7 +137,7 @@ impl Messenger {
         operation: &'static Operation,
     ) {
         if let Some(id) = self.unexpected.find(receive.pattern) {
-            self.satisfy(receive.intent, operation, id);
+            self.satisfy((receive.intent, operation), id);
             self.do_chores(endpoint);
             return;
         }
@@ -188,7 +191,7 @@ impl Messenger {
         buffer: Buffer,
         operation: &'static Operation,
     ) {
-        self.satisfy(Intent::Store(buffer), operation, id);
+        self.satisfy((Intent::Store(buffer), operation), id);
         self.do_chores(endpoint);
     }
 
@@ -199,7 +202,7 @@ impl Messenger {
 
     /// Gives a waiting message to a receive or a probe.
     #[inline(never)]
-    fn satisfy(&mut self, intent: Intent, operation: &'static Operation, id: u32) {
+    fn satisfy(&mut self, (intent, operation): Taker, id: u32) {
         let Intent::Store(buffer) = intent else {
             if matches!(intent, Intent::Claim) {
                 self.unexpected.hide(id);
@@ -241,16 +244,13 @@ impl Messenger {
             Some((Intent::Store(buffer), operation)) => {
                 Ok(self.accept_eager(heading, payload, buffer, operation))
             }
-            probe => self.hold_eager(heading, payload, probe),
+            probe => self.hold_eager((heading, probe), payload),
         }
     }
 
     /// Counts a new message, and takes out the receive or probe that is first in line for it.
     #[inline(always)]
-    fn message_arrived(
-        &mut self,
-        heading: Heading,
-    ) -> Result<Option<(Intent, &'static Operation)>, Violation> {
+    fn message_arrived(&mut self, heading: Heading) -> Result<Option<Taker>, Violation> {
         let flow = self
             .flows
             .get_mut(heading.link)
@@ -262,9 +262,8 @@ impl Messenger {
     #[inline(never)]
     fn hold_eager(
         &mut self,
-        heading: Heading,
+        (heading, probe): (Heading, Option<Taker>),
         payload: Incoming<'_>,
-        probe: Option<(Intent, &'static Operation)>,
     ) -> Result<(), Violation> {
         let within_credit = self.flow(heading.link).window.hold(heading.length);
         let body = if heading.length <= WHOLE_PAYLOAD {
@@ -281,14 +280,14 @@ impl Messenger {
     }
 
     /// Queues a message, and shows it to the probes that wait for it until a receive takes it.
-    fn hold(&mut self, arrival: Arrival, partial: bool, mut waiting: Option<(Intent, &'static Operation)>) {
+    fn hold(&mut self, arrival: Arrival, partial: bool, mut waiting: Option<Taker>) {
         let Heading { link, envelope, .. } = arrival.heading;
         let id = self.unexpected.push(envelope, arrival);
         let flow = self.flow(link);
         flow.counters.unexpected += 1;
         flow.remainder = partial.then_some(Remainder::Arrival(id));
         while let Some((intent, operation)) = waiting {
-            self.satisfy(intent, operation, id);
+            self.satisfy((intent, operation), id);
             let next = matches!(intent, Intent::Peek).then(|| self.posted.take(envelope)).flatten();
             waiting = next.map(|(receive, operation)| (receive.intent, operation));
         }

@@ -40,11 +40,13 @@ pub struct Message {
 
 impl Message {
     /// The report of a send that ended with `outcome`.
+    #[inline(always)]
     pub fn report(&self, outcome: Outcome) -> Report {
         let stored = if outcome == Outcome::Completed { self.buffer.len() } else { 0 };
         Report { outcome, envelope: self.envelope, link: Some(self.link), length: self.buffer.len(), stored }
     }
 
+    #[inline(always)]
     fn event(&self) -> Event {
         Event { kind: EventKind::Sent, link: self.link, envelope: self.envelope, length: self.buffer.len() }
     }
@@ -52,9 +54,16 @@ impl Message {
     /// The bytes from `offset` on.
     #[inline(always)]
     fn rest(&self, offset: usize) -> Outgoing<'_> {
-        // SAFETY: the caller of `Messenger::send` keeps the buffer readable until the send ends.
+        // SAFETY: the caller of `Messenger::try_send` keeps the buffer readable until the send ends.
         unsafe { Outgoing::new(self.buffer, offset) }
     }
+}
+
+/// A send that could not finish at once.
+#[must_use = "part of it may have left, so the rest must follow"]
+pub struct Unsent {
+    message: Message,
+    stage: Stage,
 }
 
 pub(super) struct Sending {
@@ -129,17 +138,12 @@ impl Flow {
 }
 
 impl Messenger {
-    /// Sends a message. If it cannot finish at once, calls `operation` for a cell to finish it in.
+    /// Sends a message if all of it can go at once. Otherwise returns what must be given to [`Self::queue`] next.
     ///
     /// # Safety
     /// The buffer stays readable and unchanged until the send has ended.
     #[inline(always)]
-    pub unsafe fn send(
-        &mut self,
-        endpoint: &mut impl Endpoint,
-        message: &Message,
-        operation: impl FnOnce() -> &'static Operation,
-    ) {
+    pub unsafe fn try_send(&mut self, endpoint: &mut impl Endpoint, message: &Message) -> Option<Unsent> {
         let mut stage = Stage::Queued;
         if let Some(flow) = self.flows.get_mut(message.link)
             && flow.state == State::Open
@@ -149,19 +153,19 @@ impl Messenger {
             && let Some(sent) = flow.start_eager(endpoint, &mut self.recorder, message, NO_TICKET)
         {
             if sent == message.buffer.len() {
-                return;
+                return None;
             }
             stage = Stage::PartSent { sent };
         }
-        self.queue_send(endpoint, *message, stage, operation());
+        Some(Unsent { message: *message, stage })
     }
 
+    /// Carries on with a send, which will end in `operation`.
     #[inline(never)]
-    fn queue_send(
+    pub fn queue(
         &mut self,
         endpoint: &mut impl Endpoint,
-        message: Message,
-        stage: Stage,
+        Unsent { message, stage }: Unsent,
         operation: &'static Operation,
     ) {
         let ticket =

@@ -140,7 +140,7 @@ impl Pending<'_> {
             let report = request.0.operation.report();
             match report.outcome {
                 Outcome::Completed | Outcome::Cancelled => Ok(Status::of(&report)),
-                _ => Err(raw::describe(request.lane(), report)),
+                _ => Err(raw::describe((request.lane(), report))),
             }
         })
     }

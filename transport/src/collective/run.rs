@@ -39,10 +39,10 @@ impl Failure {
             return ErrorKind::Buffer("the members of a collective gave it different sizes".into()).into();
         };
         let envelope = Envelope::pattern(group.collective_context(), None, None);
-        describe(
+        describe((
             group.lane,
             Report { outcome: Outcome::PeerLost, envelope, link: Some(link), length: 0, stored: 0 },
-        )
+        ))
     }
 }
 

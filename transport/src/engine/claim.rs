@@ -40,6 +40,7 @@ struct History {
 
 #[repr(C)]
 pub struct Claimable<T: Obeys> {
+    /// The favoured thread's id, with its seat in the low bits.
     bias: AtomicUsize,
     commands: Stack<T::Command>,
     seats: [Seat; SEATS],
@@ -71,32 +72,37 @@ impl<T: Obeys> Claimable<T> {
 
     /// Whether a thread other than this one has the bias, so that a claim would interrupt it.
     pub fn favours_another_thread(&self) -> bool {
-        let seat = self.bias.load(Relaxed);
-        seat != UNBIASED && self.seats[seat % SEATS].thread.load(Relaxed) != sync::thread_id()
+        let bias = self.bias.load(Relaxed);
+        bias != UNBIASED && bias ^ sync::thread_id() >= SEATS
     }
 
     /// Claims the state, unless some thread has it.
     #[inline(always)]
     pub fn try_claim(&self) -> Option<Claim<'_, T>> {
-        let seat = self.bias.load(Relaxed) % SEATS;
-        let seat = if self.enter(seat) { seat } else { self.lock()? };
-        let mut claim = Claim { claimable: self, seat };
+        let bias = self.bias.load(Relaxed);
+        let claim = Claim { claimable: self, bias: if self.enter(bias) { bias } else { self.lock()? } };
         if !self.commands.is_empty() {
-            claim.obey_commands();
+            // SAFETY: we hold the claim.
+            self.obey_commands(unsafe { &mut *self.value.get() });
         }
         Some(claim)
     }
 
+    #[cold]
+    fn obey_commands(&self, value: &mut T) {
+        self.commands.take().for_each(|command| value.obey(command));
+    }
+
     #[inline(always)]
-    fn enter(&self, index: usize) -> bool {
-        let seat = &self.seats[index];
-        if seat.thread.load(Relaxed) != sync::thread_id() || seat.inside.load(Relaxed) {
+    fn enter(&self, bias: usize) -> bool {
+        let seat = &self.seats[bias % SEATS];
+        if bias ^ sync::thread_id() >= SEATS || seat.inside.load(Relaxed) {
             return false;
         }
         seat.inside.store(true, Relaxed);
         // Pairs with `interrupt_threads` in `lock`: it sees us inside, or we see that the bias has gone.
         sync::light_barrier();
-        let biased = self.bias.load(Relaxed) == index;
+        let biased = self.bias.load(Relaxed) == bias;
         if !biased {
             seat.inside.store(false, Release);
             fence(SeqCst);
@@ -119,7 +125,7 @@ impl<T: Obeys> Claimable<T> {
             if biased != UNBIASED {
                 self.bias.store(UNBIASED, Relaxed);
                 sync::interrupt_threads();
-                (history.leaving, history.streak) = (biased, 0);
+                (history.leaving, history.streak) = (biased % SEATS, 0);
             }
             let leaving = &self.seats[history.leaving].inside;
             // Acquire: pairs with the biased release.
@@ -152,7 +158,7 @@ impl<T: Obeys> Claimable<T> {
                 (1..SEATS).find(|&seat| [me, 0].contains(&self.seats[seat].thread.load(Relaxed)))
         {
             self.seats[seat].thread.store(me, Relaxed);
-            self.bias.store(seat, Relaxed);
+            self.bias.store(me | seat, Relaxed);
         }
         self.unlock();
     }
@@ -162,15 +168,10 @@ impl<T: Obeys> Claimable<T> {
 pub struct Claim<'a, T: Obeys> {
     claimable: &'a Claimable<T>,
     /// `UNBIASED` if it holds the lock.
-    seat: usize,
+    bias: usize,
 }
 
 impl<T: Obeys> Claim<'_, T> {
-    #[cold]
-    fn obey_commands(&mut self) {
-        self.claimable.commands.take().for_each(|command| self.obey(command));
-    }
-
     /// Lets go, and says whether a command was left meanwhile. If so, the caller must try to claim again.
     #[inline(always)]
     #[must_use]
@@ -184,13 +185,13 @@ impl<T: Obeys> Claim<'_, T> {
 impl<T: Obeys> Drop for Claim<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.seat == UNBIASED {
+        if self.bias == UNBIASED {
             return self.claimable.release_lock();
         }
         // Release: pairs with `lock`.
-        self.claimable.seats[self.seat % SEATS].inside.store(false, Release);
+        self.claimable.seats[self.bias % SEATS].inside.store(false, Release);
         sync::light_barrier();
-        if self.claimable.bias.load(Relaxed) != self.seat {
+        if self.claimable.bias.load(Relaxed) != self.bias {
             fence(SeqCst);
         }
     }

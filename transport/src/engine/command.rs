@@ -70,6 +70,8 @@ pub struct LaneState {
     pub messenger: Messenger,
     watchers: Slab<Watcher>,
     pub sequels: heap::Vec<Sequel>,
+    /// A command has been carried out since the lane was last released.
+    pub commanded: bool,
     /// The context of the last wildcard probe that found nothing.
     pub probed: Option<ContextId>,
 }
@@ -82,6 +84,7 @@ impl Default for LaneState {
             messenger: Messenger::default(),
             watchers: Slab::default(),
             sequels: heap::Vec::new_in(Heap),
+            commanded: false,
             probed: None,
         }
     }
@@ -130,19 +133,15 @@ impl Obeys for LaneState {
     type Command = Command;
 
     fn obey(&mut self, command: Command) {
+        self.commanded = true;
         let Self { messenger, routes, sequels, .. } = self;
         let mut report = |errand| sequels.push(Sequel::Errand(errand));
         match command {
             Command::Send(message, slot) => {
-                let mut unfinished = false;
-                let operation = || {
-                    unfinished = true;
-                    &slot.operation
-                };
                 // SAFETY: whoever left the command lends the buffer until the slot's operation is done.
-                unsafe { messenger.send(routes, &message, operation) };
-                if !unfinished {
-                    slot.operation.finish(message.report(Outcome::Completed));
+                match unsafe { messenger.try_send(routes, &message) } {
+                    Some(rest) => messenger.queue(routes, rest, &slot.operation),
+                    None => slot.operation.finish(message.report(Outcome::Completed)),
                 }
             }
             // SAFETY: as above.

@@ -7,6 +7,7 @@ use std::{mem, ptr};
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Endpoint, LinkId};
 use weft_protocol::{Message, Outcome, Receive};
+use weft_shm::Lookout;
 
 use super::Engine;
 use super::claim::{Claim, Claimable};
@@ -19,6 +20,8 @@ pub struct Lane {
     engine: AtomicPtr<Engine>,
     /// Counts the application's polls, so that others can tell whether it is attending.
     polls: AtomicU32,
+    /// Spares an idle poll the claim. It is alerted whenever anything is done to the lane that it cannot see.
+    lookout: Lookout,
     /// Changes whenever an unfinished transfer begins or moves.
     moves: AtomicU32,
     /// Some transfer would stall if no one polled.
@@ -38,6 +41,7 @@ impl Lane {
         Self {
             engine: AtomicPtr::default(),
             polls: AtomicU32::new(0),
+            lookout: Lookout::default(),
             moves: AtomicU32::new(0),
             busy: AtomicBool::new(false),
             holding: AtomicBool::new(false),
@@ -112,13 +116,8 @@ impl Lane {
 
     #[inline(always)]
     fn release(&self, claim: Claim<'_, LaneState>, hold: bool) {
-        let LaneState { messenger, routes, sequels, .. } = &*claim;
-        if messenger.has_notices()
-            | messenger.is_busy()
-            | self.is_busy()
-            | routes.has_others()
-            | !sequels.is_empty()
-        {
+        let LaneState { messenger, routes, commanded, .. } = &*claim;
+        if messenger.has_notices() | messenger.is_busy() | self.is_busy() | routes.has_others() | commanded {
             self.release_with_care(claim, hold);
         } else if claim.release() {
             self.claim_for_commands();
@@ -137,6 +136,8 @@ impl Lane {
                 claim.routes.flush();
             }
             claim.collect_notices(self.index);
+            claim.commanded = false;
+            self.lookout.alert();
             let busy = claim.messenger.is_busy() || !hold && claim.routes.has_output();
             self.busy.store(busy, Relaxed);
             let began_holding = hold && !self.is_holding();
@@ -187,15 +188,24 @@ impl Lane {
     #[inline(always)]
     pub unsafe fn send(&'static self, message: &Message, may_hold: bool) -> Option<&'static Slot> {
         let Some(mut claim) = self.state.try_claim() else {
-            return Some(self.start_later(Some(message.link), |slot| Command::Send(*message, slot)));
+            return Some(self.start_later(
+                Some(message.link),
+                #[inline(always)]
+                |slot| Command::Send(*message, slot),
+            ));
         };
-        let (LaneState { messenger, routes, spares, .. }, mut slot) = (&mut *claim, None);
-        let operation = || {
-            self.note_move();
-            &slot.insert(spares.take().begin(self, Some(message.link))).operation
-        };
+        let LaneState { messenger, routes, spares, .. } = &mut *claim;
         // SAFETY: the caller's promise.
-        unsafe { messenger.send(routes, message, operation) };
+        let unfinished = unsafe { messenger.try_send(routes, message) };
+        let mut slot = None;
+        if let Some(rest) = unfinished {
+            self.note_move();
+            messenger.queue(
+                routes,
+                rest,
+                &slot.insert(spares.take().begin(self, Some(message.link))).operation,
+            );
+        }
         let hold = routes.can_hold() && may_hold && slot.is_none();
         if hold {
             slot.insert(spares.take().begin(self, Some(message.link)))
@@ -213,7 +223,11 @@ impl Lane {
     #[inline(always)]
     pub unsafe fn receive(&'static self, receive: &Receive) -> &'static Slot {
         let Some(mut claim) = self.state.try_claim() else {
-            return self.start_later(receive.link, |slot| Command::Receive(*receive, slot));
+            return self.start_later(
+                receive.link,
+                #[inline(always)]
+                |slot| Command::Receive(*receive, slot),
+            );
         };
         let LaneState { messenger, routes, spares, .. } = &mut *claim;
         let slot = spares.take().begin(self, receive.link);
@@ -224,7 +238,7 @@ impl Lane {
     }
 
     /// Starts an operation by way of a command.
-    #[cold]
+    #[inline(always)]
     pub fn start_later(
         &'static self,
         focus: Option<LinkId>,
@@ -244,16 +258,23 @@ impl Lane {
         }
     }
 
-    /// One pass of progress by the application. Returns whether anything moved, and the pass's number.
+    /// Counts a poll by the application, and returns its number.
     #[inline(always)]
-    pub fn poll(&self, focus: LinkId) -> (bool, u32) {
+    pub fn count_poll(&self) -> u32 {
         let number = self.polls().wrapping_add(1);
         self.polls.store(number, Relaxed);
-        (self.progress(focus).unwrap_or(false), number)
+        number
     }
 
+    /// Whether [`Self::poll`] would certainly find nothing just now.
     #[inline(always)]
-    fn progress(&self, focus: LinkId) -> Option<bool> {
+    pub fn is_quiet(&self) -> bool {
+        self.lookout.is_quiet()
+    }
+
+    /// One pass of progress. Says whether anything moved, or `None` if the lane is taken.
+    #[inline(never)]
+    pub fn poll(&self, focus: LinkId) -> Option<bool> {
         self.try_with(
             #[inline(always)]
             |state| {
@@ -261,6 +282,9 @@ impl Lane {
                 let moved = state.messenger.progress(&mut state.routes);
                 if moved {
                     self.note_move();
+                    self.lookout.alert();
+                } else {
+                    state.routes.post(&self.lookout);
                 }
                 moved
             },
@@ -268,13 +292,12 @@ impl Lane {
     }
 
     /// One pass over every fabric that does not count as the application attending. `None` if the lane is taken.
-    #[inline(never)]
     pub fn sweep(&self) -> Option<bool> {
-        self.progress(EVERYWHERE)
+        self.poll(EVERYWHERE)
     }
 
     /// Asks every fabric to ring the alarm. Says whether the lane could be claimed.
     pub fn arm(&self) -> bool {
-        self.try_with(|state| state.routes.arm()).is_some()
+        self.try_with(|state| state.routes.arm()).inspect(|()| self.lookout.alert()).is_some()
     }
 }

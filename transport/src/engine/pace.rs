@@ -12,7 +12,7 @@ const HOGGED: Duration = Duration::from_micros(700);
 const CALM_YIELDS: u32 = 48;
 const LONGEST_WARINESS: Duration = Duration::from_millis(250);
 /// Unless crowded, one poll in so many looks beyond its own lane and fabric.
-const CALM_MASK: u32 = 63;
+const CALM_MASK: u32 = 127;
 
 /// What is known at the start about the processors that this host's ranks have.
 #[derive(Clone, Copy, Default)]

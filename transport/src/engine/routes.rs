@@ -3,7 +3,7 @@
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteMemory, Sink};
 use weft_protocol::Replay;
-use weft_shm::ShmEndpoint;
+use weft_shm::{Lookout, ShmEndpoint};
 
 /// An endpoint on its way to a lane.
 pub enum Opened {
@@ -66,6 +66,14 @@ impl Routes {
         !self.others.is_empty()
     }
 
+    /// Has `lookout` watch for the next frame, if it can watch for everything that a poll would find.
+    #[inline(always)]
+    pub fn post(&self, lookout: &Lookout) {
+        if let Some(shm) = self.shm.as_ref().filter(|_| !self.has_others()) {
+            shm.post(lookout);
+        }
+    }
+
     /// Whether a frame just sent may wait for more: it is not the first since the last poll.
     #[inline(always)]
     pub fn can_hold(&self) -> bool {
@@ -92,7 +100,7 @@ impl Routes {
     }
 
     #[inline(never)]
-    fn send_other(&mut self, link: LinkId, header: Header, payload: Outgoing<'_>) -> Option<usize> {
+    fn send_other(&mut self, link: LinkId, (header, payload): (Header, Outgoing<'_>)) -> Option<usize> {
         let taken = self.other(link)?.send(link, header, payload)?;
         self.unflushed = true;
         Some(taken)
@@ -121,7 +129,7 @@ impl Endpoint for Routes {
     fn send(&mut self, link: LinkId, header: Header, payload: Outgoing<'_>) -> Option<usize> {
         match &mut self.shm {
             Some(shm) if shm.has_link(link) => shm.send(link, header, payload),
-            _ => self.send_other(link, header, payload),
+            _ => self.send_other(link, (header, payload)),
         }
     }
 

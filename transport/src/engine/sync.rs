@@ -11,7 +11,7 @@ pub use weft_fabric::barrier::light as light_barrier;
 /// Taking a bias away costs about as much as this many locked claims.
 pub const STREAK_FOR_BIAS: u32 = 256;
 
-/// A number that no other living thread has, and never 0.
+/// A number that no other living thread has: a multiple of 8, and never 0.
 #[inline(always)]
 pub fn thread_id() -> usize {
     let pointer: usize;

@@ -10,9 +10,10 @@ use weft_protocol::{Outcome, Phase};
 use super::{Command, Engine, Lane, Slot, Watcher, sync};
 
 /// After about a microsecond of polls, each also pauses, for the sake of a sibling hyperthread.
-const BARE_POLLS: u32 = 256;
+const BARE_POLLS: u32 = 512;
 /// With the processor to itself, a waiter yields this rarely, to find out whether that is still so.
-const POLLS_PER_YIELD: u32 = 1024;
+const POLLS_PER_YIELD: u32 = 2048;
+const TESTS_PER_YIELD: u32 = 4 * POLLS_PER_YIELD;
 /// Waking takes up to 50 µs, which after this long adds under 3% to the wait.
 const TIME_BEFORE_SLEEP: Duration = Duration::from_millis(2);
 /// Sleeps are bounded, as `weft_fabric::barrier` asks, but lengthen until they cost nothing.
@@ -22,19 +23,25 @@ const LONGEST_NAP: Duration = Duration::from_secs(1);
 const STRANDED_GRACE: Duration = Duration::from_secs(1);
 
 impl Lane {
-    /// One pass of progress for a caller that will not wait.
+    /// One pass of progress for a caller that will not wait. Says whether it did more than glance.
     #[inline(always)]
-    pub fn test(&self, focus: LinkId) {
-        let (moved, number) = self.poll(focus);
-        if self.engine().pace.is_thorough(number) {
-            self.test_thoroughly(moved, number);
+    pub fn test(&self, focus: impl FnOnce() -> LinkId) -> bool {
+        let number = self.count_poll();
+        let needless = self.is_quiet() && !self.engine().pace.is_thorough(number);
+        if !needless {
+            self.test_properly(focus(), number);
         }
+        !needless
     }
 
     #[inline(never)]
-    fn test_thoroughly(&self, moved: bool, number: u32) {
+    fn test_properly(&self, focus: LinkId, number: u32) {
+        let moved = self.poll(focus) == Some(true);
         let pace = &self.engine().pace;
-        let yielding = pace.is_crowded() || number.is_multiple_of(POLLS_PER_YIELD);
+        if !pace.is_thorough(number) {
+            return;
+        }
+        let yielding = pace.is_crowded() || number.is_multiple_of(TESTS_PER_YIELD);
         if !(self.look_around(yielding) | moved) && yielding {
             let now = Instant::now();
             // Alone with a hog, the caller would lose a time slice and no peer would gain.
@@ -82,8 +89,11 @@ impl Patience {
     #[inline(always)]
     pub fn spin(&mut self, mut done: impl FnMut() -> bool) -> bool {
         while !done() {
-            let (moved, number) = self.lane.poll(self.focus);
-            if moved {
+            let number = self.lane.count_poll();
+            let thorough = self.lane.engine().pace.is_thorough(number);
+            if (!self.lane.is_quiet() || number.is_multiple_of(BARE_POLLS))
+                && self.lane.poll(self.focus) == Some(true)
+            {
                 // Other threads' small messages must not keep this one awake, but a transfer needs it.
                 if self.lane.is_busy() {
                     self.yielding_since = None;
@@ -96,7 +106,7 @@ impl Patience {
             if self.idle_polls > BARE_POLLS {
                 spin_loop();
             }
-            if self.lane.engine().pace.is_thorough(number) && !done() && !self.pause(number) {
+            if thorough && !done() && !self.pause(number) {
                 return done();
             }
         }
