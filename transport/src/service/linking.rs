@@ -7,15 +7,20 @@ use std::io;
 use std::net::TcpStream;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::{Duration, Instant};
 
 use weft_fabric::{Connector, Link, LinkId, Offer, Proposal};
 use weft_protocol::{Generation, Replay};
 
 use super::message::{Attempt, Control, Purpose, TcpAddresses};
-use super::{Errand, Service, sockets};
+use super::{Errand, Service, Timer, sockets};
 use crate::engine::{Command, LANES, Opened, Route};
 use crate::log;
 use crate::selection::SHM;
+
+/// A fabric can be out while the session's network is not. A link that it carried is tried again for so long.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
+const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
 /// A fabric that a lane has an endpoint of.
 pub struct OpenFabric {
@@ -30,6 +35,8 @@ pub struct Negotiation {
     wanted: bool,
     /// The fabric that has carried the link. It holds what must be sent again, so no other will do.
     settled: Option<String>,
+    /// When the link was last taken down.
+    went_down: Option<Instant>,
     step: u8,
     stage: Stage,
     their_offer: Option<Offer>,
@@ -49,6 +56,8 @@ enum Stage {
     },
     Completing,
     Completed(Link),
+    /// Every fabric has failed, and a later session will try again.
+    Resting,
     Up {
         replaceable: bool,
     },
@@ -330,6 +339,12 @@ impl Service {
     fn run_out_of_fabrics(&mut self, link: LinkId, attempt: Attempt) {
         // The peer then comes to the same conclusion, rather than wondering where we went.
         self.tell(link, &Control::Want(attempt), Vec::new());
+        let negotiation = &mut self.peer(link).lanes[usize::from(attempt.lane)];
+        if negotiation.went_down.is_some_and(|since| since.elapsed() < LONGEST_OUTAGE) {
+            negotiation.stage = Stage::Resting;
+            self.set_timer(BETWEEN_TRIES, Timer::Relink(link));
+            return;
+        }
         let peer = &self.peers[&link];
         let (passed, Some(session)) = (&peer.lanes[usize::from(attempt.lane)].passed, &peer.session) else {
             return;
@@ -347,6 +362,12 @@ impl Service {
         self.lose(link, cause);
     }
 
+    pub(super) fn relink(&mut self, link: LinkId) {
+        if self.peer(link).lanes.iter().any(|negotiation| matches!(negotiation.stage, Stage::Resting)) {
+            self.session_ended(link, "its link could not be made again");
+        }
+    }
+
     /// Forgets what was agreed in a session that has ended, and takes down a link that can be made again.
     pub(super) fn restart_negotiation(&mut self, link: LinkId, lane: usize) {
         let peer = self.peer(link);
@@ -357,6 +378,9 @@ impl Service {
         let fresh = Negotiation {
             wanted: negotiation.wanted,
             settled: negotiation.settled.clone(),
+            went_down: matches!(negotiation.stage, Stage::Up { .. })
+                .then(Instant::now)
+                .or(negotiation.went_down),
             ..Default::default()
         };
         let Negotiation { step, stage, .. } = std::mem::replace(negotiation, fresh);

@@ -76,6 +76,7 @@ enum Role {
 enum Timer {
     Dial(DialKey),
     Expect(LinkId),
+    Relink(LinkId),
     Handshake { connection: usize, serial: u64 },
     Accept,
     Survey,
@@ -253,6 +254,7 @@ impl Service {
         match timer {
             Timer::Dial(key) => self.dial_timer(key, due),
             Timer::Expect(link) => self.reach(link),
+            Timer::Relink(link) => self.relink(link),
             Timer::Handshake { connection, serial } => self.handshake_timer(connection, serial),
             Timer::Accept => self.accept(),
             Timer::Survey => self.survey(),
