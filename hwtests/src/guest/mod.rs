@@ -13,12 +13,14 @@
 mod kernel;
 mod machine;
 
+use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{env, thread};
 
 pub use kernel::{Calls, counter};
 pub use machine::{Guest, quote};
 
+const HYDRA: &str = "/usr/bin/mpiexec.hydra";
 const INSIDE: &str = "WEFT_HWTESTS_INSIDE_GUEST";
 
 impl Guest {
@@ -75,7 +77,8 @@ impl Guest {
                 guest.shell(&format!(
                     "ip link set eth0 name rail0; ip link set eth1 name rail1; ip link set eth2 name plain up
                      ip address add 198.18.2.{host}/24 dev plain
-                     echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore"
+                     echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+                     busybox setsid busybox nc -ll -p 514 -e /bin/sh &"
                 ));
             }
             Mutex::new(guests)
@@ -86,6 +89,17 @@ impl Guest {
         }
         guests
     }
+}
+
+/// A shell command that has Hydra, on guest `a`, start `ranks` copies of what follows on each of the pair.
+pub fn mpiexec(ranks: u32) -> String {
+    let shell = quote(concat!(env!("CARGO_MANIFEST_DIR"), "/src/guest/remote-shell"));
+    assert!(Path::new(HYDRA).exists(), "there is no {HYDRA}: install Debian's `mpich` package");
+    format!(
+        "{HYDRA} -launcher ssh -launcher-exec {shell} -localhost 198.18.2.1 \
+         -hosts 198.18.2.1:{ranks},198.18.2.2:{ranks} -n {}",
+        2 * ranks
+    )
 }
 
 /// Whether this process was started by a [`this_test`] command.

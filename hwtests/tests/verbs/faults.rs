@@ -7,14 +7,7 @@ use weft_fabric::conformance::{LINK, Side, noise};
 use weft_fabric::{Header, Peer, Rights, Token};
 use weft_hwtests::guest::{counter, inside, inside_after};
 
-use crate::{Cabled, on, read, rendezvous, shell, span};
-
-/// A script that makes the guest lose the RoCE packets that `rule` matches.
-fn losing(rule: &str) -> String {
-    format!(
-        "nft 'add table inet t; add chain inet t c {{ type filter hook input priority 0; }}; add rule inet t c udp dport 4791 {rule} drop'\n"
-    )
-}
+use crate::{Cabled, assert_mentions, losing, on, read, rendezvous, shell, span};
 
 /// Moves a megabyte each way across the cable, and gives the MTU that it must have used.
 fn mtu_in_use() -> u64 {
@@ -57,11 +50,17 @@ fn a_blocked_udp_port_fails_naming_both_ends() {
         let other = thread::spawn(|| (b.complete)(a.offer));
         for outcome in [(a.complete)(b.offer), other.join().unwrap()] {
             let error = outcome.err().expect("a link was made").to_string();
-            for part in
-                ["peer is alive", "rxe0:1 (GID", "rxe1:1 (GID", "198.18.0.1, MTU 4096", "198.18.0.2", "4791"]
-            {
-                assert!(error.contains(part), "{error}");
-            }
+            assert_mentions(
+                &error,
+                &[
+                    "peer is alive",
+                    "rxe0:1 (GID",
+                    "rxe1:1 (GID",
+                    "198.18.0.1, MTU 4096",
+                    "198.18.0.2",
+                    "4791",
+                ],
+            );
         }
     });
 }

@@ -1,9 +1,10 @@
-//! The verbs fabric on the kernel's RDMA stack, with no engine above it. All of these share one guest.
+//! The verbs fabric on the kernel's RDMA stack, by itself and under real jobs. One program, so guests are shared.
 
 mod budgets;
 mod contract;
 mod exposure;
 mod faults;
+mod jobs;
 mod registration;
 mod setup;
 
@@ -43,6 +44,23 @@ fn on(devices: &str) -> Verbs {
 #[track_caller]
 fn shell(script: &str) {
     assert!(Command::new("bash").args(["-ec", script]).status().unwrap().success(), "`{script}` failed");
+}
+
+/// A script that makes the guest lose the RoCE packets that `rule` matches.
+fn losing(rule: &str) -> String {
+    format!(
+        "nft 'add table inet t; add chain inet t c {{ type filter hook input priority 0; }}; add rule inet t c udp dport 4791 {rule} drop'\n"
+    )
+}
+
+/// A prefix that runs a command with these soft and hard limits, in KiB, and no privilege to exceed them.
+fn limited(soft: usize, hard: usize) -> String {
+    format!("ulimit -Sl {soft}; ulimit -Hl {hard}; setpriv --bounding-set -all --inh-caps -all")
+}
+
+#[track_caller]
+fn assert_mentions(text: &str, phrases: &[&str]) {
+    assert!(phrases.iter().all(|phrase| text.contains(phrase)), "not all of {phrases:?} are in:\n{text}");
 }
 
 fn span(bytes: &mut [u8]) -> Span {

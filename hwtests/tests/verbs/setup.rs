@@ -3,27 +3,23 @@
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
-use weft_fabric::conformance::{self, LINK, Side, noise};
+use weft_fabric::conformance::{LINK, Side, noise};
 use weft_fabric::{Alarm, Fabric, Rights};
 use weft_hwtests::guest::{inside, inside_after};
 use weft_rdma::Verbs;
 
-use crate::{Cabled, on, pinned, rendezvous, span};
+use crate::{Cabled, assert_mentions, limited, on, pinned, rendezvous, span};
 
 #[track_caller]
 fn assert_cannot_open(devices: &str, parts: &[&str]) {
     let error = on(devices).open(&Arc::new(Alarm::new().unwrap())).err().expect("it opened").to_string();
-    assert!(parts.iter().all(|part| error.contains(part)) && !error.contains('\n'), "{error}");
+    assert_mentions(&error, parts);
+    assert_eq!(error.lines().count(), 1, "{error}");
 }
 
 /// A prefix that runs a test with something mounted over a path.
 fn hiding(mount: &str) -> String {
     format!("unshare --mount sh -c 'mount {mount} && exec \"$@\"' sh")
-}
-
-/// A prefix that runs a test with these soft and hard limits, in KiB, and no privilege to exceed them.
-fn limited(soft: usize, hard: usize) -> String {
-    format!("ulimit -Sl {soft}; ulimit -Hl {hard}; setpriv --bounding-set -all --inh-caps -all")
 }
 
 #[test]
@@ -102,7 +98,7 @@ fn frames_flow_within_64_kib_and_nothing_large_is_exposed() {
 fn kept_registrations_make_way_within_8_mib() {
     inside_after(&limited(8 << 10, 8 << 10), || {
         let (mut owner, mut reader) = Side::pair(&Cabled::new());
-        let (mut source, mut copy) = (conformance::noise(12 << 20), vec![0; 12 << 20]);
+        let (mut source, mut copy) = (noise(12 << 20), vec![0; 12 << 20]);
         for (from, into) in source.chunks_mut(1 << 20).zip(copy.chunks_mut(1 << 20)) {
             rendezvous(&mut owner, span(from), &mut reader, span(into));
         }

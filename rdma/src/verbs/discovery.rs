@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io, ptr};
+use std::{fmt, fs, io};
 
 use super::selection::{Choice, Options};
 
@@ -20,14 +20,6 @@ impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.device, self.port)
     }
-}
-
-/// The NUMA node that this thread is on.
-pub(super) fn current_node() -> usize {
-    let mut node: libc::c_uint = 0;
-    // SAFETY: the kernel writes one integer, and ignores the null pointers.
-    unsafe { libc::syscall(libc::SYS_getcpu, ptr::null_mut::<u32>(), &raw mut node, ptr::null_mut::<u8>()) };
-    node as usize
 }
 
 /// The root of a sysfs tree.

@@ -38,9 +38,12 @@ impl VerbsLink {
             && (matches!(action, Action::Read | Action::Write) || is_word && self.atomics.is_some())
     }
 
-    /// Says which path `cause` broke.
+    /// Says which path `cause` broke. The kind has the engine tell the user, and give up if it keeps happening.
     #[cold]
     pub fn blame(&self, path: usize, cause: io::Error) -> io::Error {
-        io::Error::other(format!("the RDMA path from {} failed: {cause}", self.paths[path].description))
+        io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("the RDMA path from {} failed: {cause}", self.paths[path].description),
+        )
     }
 }

@@ -46,7 +46,7 @@ impl Verbs {
     /// Nothing is loaded or opened before the first [`Fabric::open`].
     pub fn new(devices: Option<&str>) -> Result<Self, MalformedDevices> {
         let choices = selection::parse(devices.unwrap_or_default())?;
-        Ok(Self { ports: Arc::new(Ports::new(choices, discovery::current_node())) })
+        Ok(Self { ports: Arc::new(Ports::new(choices, crate::thread::current_node())) })
     }
 
     /// Whether this host has an InfiniBand or RoCE device. It loads nothing.

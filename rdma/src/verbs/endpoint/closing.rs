@@ -71,7 +71,7 @@ impl VerbsEndpoint {
             rail.awaited -= path.outbound.awaited;
             path.outbound.into_slots().for_each(|slot| rail.outbox.give_back(slot));
             // Its seat is for another path now, so the flushed requests must leave the queue.
-            while self.take_departures(path.rail, sink) {}
+            while self.take_departures(path.rail, None, sink) {}
         }
         self.faults.retain(|&(link, _)| link != id);
         accesses.into_unfinished().collect()

@@ -92,11 +92,13 @@ impl VerbsEndpoint {
         early + completions.len()
     }
 
-    /// Takes a batch of completions from each of a rail's send queues, and says whether there were any.
-    pub(super) fn take_departures(&mut self, index: usize, sink: &mut dyn Sink) -> bool {
+    /// Takes a batch of completions from each of a rail's send queues, or from the one whose `turn` it is.
+    /// Says whether there were any.
+    pub(super) fn take_departures(&mut self, index: usize, turn: Option<usize>, sink: &mut dyn Sink) -> bool {
         let (rail, mut moved) = (&mut self.rails[index], false);
         let mut room = [const { MaybeUninit::uninit() }; POLL_BATCH];
-        for queue in &rail.departures {
+        let due = turn.map(|turn| turn % rail.departures.len());
+        for queue in due.map_or(&rail.departures[..], |due| &rail.departures[due..=due]) {
             for completion in queue.poll(&mut room) {
                 moved = true;
                 let id = link_of(completion.wr_id);

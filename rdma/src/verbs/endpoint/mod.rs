@@ -18,8 +18,6 @@ use super::link::VerbsLink;
 use super::rail::Rail;
 use super::sender::{Batch, Loan};
 
-/// Polls between looks at send queues that owe no completion, where an error can still turn up.
-const GLANCE_INTERVAL: u32 = 64;
 /// Polls between reads of asynchronous events, which take a system call: about a millisecond.
 const REVIEW_INTERVAL: u32 = 1 << 15;
 
@@ -85,8 +83,6 @@ impl Endpoint for VerbsEndpoint {
         }
         self.rails[link.paths[0].rail].receives = true;
         self.links.insert(id, link);
-        // Whoever sleeps has not armed this link's queues, and frames may be waiting on them.
-        self.alarm.bell().ring();
     }
 
     fn detach(&mut self, id: LinkId, sink: &mut dyn Sink) {
@@ -150,14 +146,14 @@ impl Endpoint for VerbsEndpoint {
         if self.polls.is_multiple_of(REVIEW_INTERVAL) {
             self.review();
         }
-        let everywhere = std::mem::take(&mut self.armed) || self.polls.is_multiple_of(GLANCE_INTERVAL);
+        let armed = std::mem::take(&mut self.armed);
         for index in 0..self.rails.len() {
             if self.rails[index].receives {
                 moved |= self.take_arrivals(index, sink) > 0;
             }
-            if self.rails[index].awaited > 0 || everywhere {
-                moved |= self.take_departures(index, sink);
-            }
+            // Queues that owe no completion are polled in turn, since an error can still turn up on one.
+            let turn = (self.rails[index].awaited == 0 && !armed).then_some(self.polls as usize);
+            moved |= self.take_departures(index, turn, sink);
             let rail = &mut self.rails[index];
             if rail.outbox.is_starved() {
                 moved |= rail.outbox.relieve(&rail.station.port.device);
