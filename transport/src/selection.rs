@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use weft_fabric::Fabric;
-use weft_rdma::Verbs;
+use weft_rdma::{Ofi, Verbs};
 
 use crate::settings::Fabrics;
 use crate::{Result, Settings};
@@ -35,15 +35,27 @@ pub struct Selection {
     pub remarks: Vec<String>,
 }
 
+/// `mlx` is Intel's provider for InfiniBand by way of UCX, which only Intel MPI can use.
+fn wants_mlx(settings: &Settings) -> bool {
+    settings.ofi_provider.as_ref().is_some_and(|provider| provider.eq_ignore_ascii_case("mlx"))
+}
+
 impl Selection {
     /// `added` are the program's own fabrics, which are used only if named.
     pub fn new(settings: &Settings, added: Vec<Arc<dyn Fabric>>) -> Result<Self> {
         let verbs = Verbs::new(settings.devices.as_deref()).expect("checked when the setting was read");
+        let named = settings.fabrics.as_ref().or(settings.fabrics_list.as_ref());
+        let ofi = Ofi::new(settings.ofi_library.clone(), settings.ofi_provider.clone());
+        // Weft's own TCP is better than libfabric's, so only a user who names `ofi` gets that.
+        let ofi = if named.is_some() { ofi } else { ofi.on_adapters_only() };
         let mut fabrics: Vec<Arc<dyn Fabric>> =
-            vec![Arc::new(weft_shm::Shm), Arc::new(verbs), Arc::new(weft_tcp::Tcp)];
+            vec![Arc::new(weft_shm::Shm), Arc::new(verbs), Arc::new(ofi), Arc::new(weft_tcp::Tcp)];
         fabrics.extend(added);
         let (mut defaults, mut skipped) = (Vec::new(), Vec::new());
-        for (name, present) in [("verbs", Verbs::is_present() || settings.devices.is_some()), ("tcp", true)] {
+        let has_verbs = Verbs::is_present() || settings.devices.is_some();
+        for (name, present) in
+            [("verbs", has_verbs), ("ofi", Ofi::is_present() && !wants_mlx(settings)), ("tcp", true)]
+        {
             match present {
                 true => defaults.push(name.to_owned()),
                 false => skipped.push(format!("{name}: this host has no adapter for it")),
@@ -52,12 +64,12 @@ impl Selection {
         let preferences =
             Preferences { within: [&[SHM.to_owned()], &defaults[..]].concat(), between: defaults };
         let mut selection = Self { fabrics, preferences, named_by: None, skipped, remarks: Vec::new() };
-        if let Some(named) = settings.fabrics.as_ref().or(settings.fabrics_list.as_ref()) {
+        if let Some(named) = named {
             let fallback = settings.fallback == Some(true) && named.given.name.starts_with("I_MPI");
-            let mut between = selection.resolve(named, &named.between, fallback)?;
+            let mut between = selection.resolve(named, &named.between, fallback, wants_mlx(settings))?;
             between.retain(|name| name != SHM);
             let within = match settings.fabrics {
-                Some(_) => selection.resolve(named, &named.within, fallback)?,
+                Some(_) => selection.resolve(named, &named.within, fallback, wants_mlx(settings))?,
                 None => vec![SHM.to_owned()],
             };
             selection.preferences = Preferences { within, between };
@@ -69,18 +81,25 @@ impl Selection {
     }
 
     /// Turns the names that users write into those of fabrics.
-    fn resolve(&mut self, named: &Fabrics, names: &[String], fallback: bool) -> Result<Vec<String>> {
+    fn resolve(
+        &mut self,
+        named: &Fabrics,
+        names: &[String],
+        fallback: bool,
+        mlx: bool,
+    ) -> Result<Vec<String>> {
         let defaults = &self.preferences.between;
         let mut resolved: Vec<String> = Vec::new();
         for name in names {
             match &**name {
-                name if self.get(name).is_some() => resolved.push(name.to_owned()),
-                "ofa" | "dapl" => resolved.push("verbs".to_owned()),
-                "tmi" => {
+                "tmi" | "ofi" if name == "tmi" || mlx => {
+                    let absent = if name == "tmi" { "tmi fabric" } else { "mlx provider" };
                     self.remarks
-                        .push(format!("there is no tmi fabric; using {} instead", defaults.join(" or ")));
+                        .push(format!("there is no {absent}; using {} instead", defaults.join(" or ")));
                     resolved.extend(defaults.clone());
                 }
+                name if self.get(name).is_some() => resolved.push(name.to_owned()),
+                "ofa" | "dapl" => resolved.push("verbs".to_owned()),
                 _ => {
                     let valid: Vec<&str> = self.fabrics.iter().map(|fabric| fabric.name()).collect();
                     return Err(named

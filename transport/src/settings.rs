@@ -1,6 +1,7 @@
 //! Every setting, declared once.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use ipnet::IpNet;
 
@@ -52,6 +53,10 @@ settings! {
     ports: RangeInclusive<u16> = ["WEFT_PORTS"], ports, "any";
     /// The RDMA devices to use: a comma list of `DEVICE` or `DEVICE:PORT`.
     devices: String = ["WEFT_DEVICES"], devices, "the nearest";
+    /// The libfabric to load for `ofi`.
+    ofi_library: PathBuf = ["WEFT_OFI_LIBRARY"], |given| Ok(given.text.into()), "the system's `libfabric.so.1`";
+    /// The libfabric provider for `ofi`, such as `efa`, `cxi`, `psm3` or `tcp`.
+    ofi_provider: String = ["FI_PROVIDER", "I_MPI_OFI_PROVIDER"], |given| Ok(given.text), "libfabric's first choice";
     /// Whether `weft run` pins each rank to a CPU.
     pin: bool = ["WEFT_PIN", "I_MPI_PIN"], switch, "when the job fills the CPUs";
     /// 1 or more says which fabric each pair got, and why others were passed over.

@@ -6,13 +6,12 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::mem::{MaybeUninit, zeroed};
 use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Barrier, OnceLock};
-use std::{ptr, thread};
+use std::thread;
 
 use linux_raw_sys::general::{
     UFFD_EVENT_REMAP, UFFD_FEATURE_EVENT_REMAP, UFFD_FEATURE_EVENT_REMOVE, UFFD_FEATURE_EVENT_UNMAP,
@@ -23,6 +22,8 @@ use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_ZEROPAGE};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::mm::{UserfaultfdFlags, userfaultfd};
 use weft_fabric::Span;
+
+use crate::thread::without_signals;
 
 const API_VERSION: u64 = 0xAA;
 const WRITE_PROTECT_MODE: u64 = 2;
@@ -131,21 +132,6 @@ impl Watch {
         filled.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
             && !self.publishing.load(SeqCst)
     }
-}
-
-/// Runs `spawn` with every signal blocked, which a new thread inherits.
-fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
-    let mut before = MaybeUninit::uninit();
-    // SAFETY: a zeroed set is valid, and `before` has room for one.
-    unsafe {
-        let mut all = zeroed();
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, before.as_mut_ptr());
-    }
-    let spawned = spawn();
-    // SAFETY: `before` was filled above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    spawned
 }
 
 /// The mappings that hold `pages`, if all of them are writable, private and backed by no file.
