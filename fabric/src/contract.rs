@@ -119,6 +119,11 @@ pub trait Endpoint: Send {
         false
     }
 
+    /// Whether `link` could be detached now, and the endpoint go on being used, with no frame sent on it lost.
+    fn is_settled(&mut self, _link: LinkId) -> bool {
+        !self.has_output()
+    }
+
     /// Does a bounded amount of work, and says whether there was any.
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;
 

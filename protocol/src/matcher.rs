@@ -240,6 +240,11 @@ impl<T> Unexpected<T> {
         self.entries.select(|entry| entry.order != HIDDEN && test(&entry.value))
     }
 
+    /// The messages that nothing can match.
+    pub fn hidden(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().filter(|(_, entry)| entry.order == HIDDEN).map(|(_, entry)| &entry.value)
+    }
+
     /// Keeps a message under its id, but lets nothing match it.
     pub fn hide(&mut self, id: u32) {
         let entry = &mut self.entries[id];

@@ -268,6 +268,11 @@ impl Endpoint for ShmEndpoint {
         moved | (!self.transferring.is_empty() && self.advance_transfers(sink))
     }
 
+    /// The peer keeps its ring, but pooled payloads would be written over.
+    fn is_settled(&mut self, id: LinkId) -> bool {
+        !self.has_link(id) || self.pool.reclaim(&mut self.links, id)
+    }
+
     fn arm(&mut self) {
         for id in self.links.ids() {
             self.warm_up(id);

@@ -146,6 +146,12 @@ impl Pool {
         });
     }
 
+    /// Takes back what `link`'s consumer is done with, and says whether that was all.
+    pub fn reclaim(&mut self, links: &mut impl Borrowers, link: LinkId) -> bool {
+        self.release(links, |links, pin| pin.link == link && links.consumed(link) >= pin.until);
+        links.share(link).pins == 0
+    }
+
     /// Takes back what a link that is closing holds.
     pub fn forget(&mut self, links: &mut impl Borrowers, link: LinkId) {
         self.release(links, |_, pin| pin.link == link);

@@ -37,6 +37,12 @@ pub enum ErrorKind {
     Finished,
     #[error("{name}={value:?} is not valid: {problem}")]
     Setting { name: &'static str, value: String, problem: String },
+    /// A port's name is not valid, the port is closed or out of reach, or no one came in time.
+    #[error("{0}")]
+    Port(String),
+    /// A bridge could not be made, or a group has the wrong number of sides for the call.
+    #[error("{0}")]
+    Bridge(String),
     /// None of the fabrics asked for can work here.
     #[error("{0}")]
     Fabric(String),

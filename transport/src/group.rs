@@ -7,8 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use weft_fabric::{Buffer, LinkId};
 use weft_protocol::{ContextId, Envelope, Intent, Message, Mode, Receive};
 
+use crate::bridge::Sides;
 use crate::collective::Barrier;
-use crate::engine::{Engine, LANES, Lane};
+use crate::engine::{Engine, LANES, Lane, LaneState};
+use crate::members::Members;
 use crate::service::Errand;
 use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
 
@@ -16,22 +18,21 @@ use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
 const COLLECTIVE: u64 = LANES as u64;
 const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Member {
-    pub link: LinkId,
-    /// Members that probably share memory have the same number.
-    pub node: u32,
-}
-
 /// Processes that can exchange messages, numbered by [`Rank`]. MPI calls this a communicator.
 ///
 /// Messages sent in one group are never received in another. Dropping a group needs no other process, and
 /// requests started in it carry on.
+///
+/// A *bridge*, from [`Self::connect`] or [`Self::bridge`], is a group with two sides. Its rank and size are
+/// those on this side, and the ranks in sends and receives name members of the other.
 pub struct Group {
     pub(crate) lane: &'static Lane,
     context: ContextId,
     rank: Rank,
-    pub(crate) members: Arc<[Member]>,
+    pub(crate) size: u32,
+    /// Those whom ranks name.
+    pub(crate) members: Arc<Members>,
+    pub(crate) sides: Option<Box<Sides>>,
     /// The service thread knows who could satisfy a wildcard here.
     enrolled: AtomicBool,
     pub(crate) barrier: Barrier,
@@ -52,14 +53,25 @@ pub struct Event {
 }
 
 impl Group {
-    fn new(engine: &'static Engine, context: ContextId, members: Arc<[Member]>, rank: Rank) -> Self {
-        let lane = engine.lane_of(context);
-        Self { lane, context, rank, members, enrolled: AtomicBool::new(false), barrier: Barrier::default() }
+    fn new(engine: &'static Engine, context: ContextId, members: Arc<Members>, rank: Rank) -> Self {
+        let (lane, size, barrier) = (engine.lane_of(context), members.len() as u32, Barrier::default());
+        Self { lane, context, rank, size, members, sides: None, enrolled: AtomicBool::new(false), barrier }
+    }
+
+    /// One of several groups that are made from one seed, and share its lane.
+    pub(crate) fn seeded(
+        engine: &'static Engine,
+        seed: u64,
+        which: u64,
+        members: Arc<Members>,
+        rank: Rank,
+    ) -> Self {
+        Self::new(engine, ContextId(seed.wrapping_add(which * (RESERVED_BITS + 1))), members, rank)
     }
 
     /// The whole job, and this process alone. Their messages never leave the job, so their ids can be fixed.
-    pub(crate) fn first(engine: &'static Engine, members: Arc<[Member]>, rank: u32) -> [Self; 2] {
-        let solo = Self::new(engine, ContextId(RESERVED_BITS + 1), [members[rank as usize]].into(), Rank(0));
+    pub(crate) fn first(engine: &'static Engine, members: Arc<Members>, rank: u32) -> [Self; 2] {
+        let solo = Self::new(engine, ContextId(RESERVED_BITS + 1), members.pick([rank as usize]), Rank(0));
         [Self::new(engine, ContextId(0), members, Rank(rank)), solo]
     }
 
@@ -72,19 +84,37 @@ impl Group {
     /// The number of members.
     #[inline]
     pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// The number of ranks that a send or receive can name: the other side's size in a bridge, else the size.
+    #[inline]
+    pub fn peers(&self) -> u32 {
         self.members.len() as u32
     }
 
-    /// A context that no group has had.
-    fn fresh_context(&self) -> u64 {
+    /// The start of a run of contexts that no group has had.
+    pub(crate) fn fresh_seed(&self) -> u64 {
         weft_fabric::random::<u64>() & !RESERVED_BITS | self.lane.engine().next_lane() as u64
+    }
+
+    pub(crate) fn agree_on_seed(&self) -> Result<u64> {
+        let mut seed = [if self.rank == 0 { self.fresh_seed() } else { 0 }];
+        self.broadcast(&mut seed, 0).map(|()| seed[0])
     }
 
     /// A group with the same members and ranks. Every member calls this.
     pub fn duplicate(&self) -> Result<Self> {
-        let mut context = [if self.rank == 0 { self.fresh_context() } else { 0 }];
-        self.broadcast(&mut context, 0)?;
-        Ok(Self::new(self.lane.engine(), ContextId(context[0]), self.members.clone(), self.rank))
+        match &self.sides {
+            Some(sides) => self.duplicate_bridge(sides),
+            None => Ok(Self::seeded(
+                self.lane.engine(),
+                self.agree_on_seed()?,
+                0,
+                self.members.clone(),
+                self.rank,
+            )),
+        }
     }
 
     /// A group for each `color`, ranked by `key` and then by present rank. Every member calls this.
@@ -96,16 +126,23 @@ impl Group {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn split(&self, color: Option<u32>, key: i32) -> Result<Option<Self>> {
-        let mine = [color.map_or(-1, i64::from), key.into(), self.fresh_context() as i64];
+        if let Some(sides) = &self.sides {
+            return self.split_bridge(sides, color, key);
+        }
+        Ok(self.sort_by_color(color, key)?.and_then(|(seed, ranks)| {
+            let rank = Rank(ranks.iter().position(|&rank| rank == self.rank.index())? as u32);
+            Some(Self::seeded(self.lane.engine(), seed, 0, self.members.pick(ranks), rank))
+        }))
+    }
+
+    /// The ranks that gave our colour, in order of key, and a seed for them.
+    pub(crate) fn sort_by_color(&self, color: Option<u32>, key: i32) -> Result<Option<(u64, Vec<usize>)>> {
+        let mine = [color.map_or(-1, i64::from), key.into(), self.fresh_seed() as i64];
         let mut all = vec![[0; 3]; self.members.len()];
         self.allgather(&[mine], &mut all)?;
-        let mut ranks: Vec<usize> =
-            (0..all.len()).filter(|&rank| color.is_some() && all[rank][0] == mine[0]).collect();
+        let mut ranks: Vec<usize> = (0..all.len()).filter(|&rank| all[rank][0] == mine[0]).collect();
         ranks.sort_by_key(|&rank| all[rank][1]);
-        Ok(ranks.iter().position(|&rank| rank == self.rank.index()).map(|rank| {
-            let members = ranks.iter().map(|&rank| self.members[rank]).collect();
-            Self::new(self.lane.engine(), ContextId(all[ranks[0]][2] as u64), members, Rank(rank as u32))
-        }))
+        Ok(color.map(|_| (all[ranks[0]][2] as u64, ranks)))
     }
 
     /// The totals of this process's traffic with a member, in all groups.
@@ -146,7 +183,7 @@ impl Group {
     pub(crate) fn link(&self, rank: Rank) -> Result<LinkId> {
         match self.members.get(rank.index()) {
             Some(member) => Ok(member.link),
-            None => Err(ErrorKind::Rank { rank, size: self.size() }.into()),
+            None => Err(ErrorKind::Rank { rank, size: self.peers() }.into()),
         }
     }
 
@@ -196,7 +233,14 @@ fn valid(tag: Tag) -> Result<Tag> {
 impl Drop for Group {
     fn drop(&mut self) {
         if *self.enrolled.get_mut() {
-            self.lane.engine().mailbox.post_quietly(Errand::Withdraw(self.context));
+            let waits = |state: &mut LaneState| {
+                state.messenger.wildcard_contexts().any(|context| context == self.context)
+            };
+            let errand =
+                Errand::Withdraw { context: self.context, unused: self.lane.try_with(waits) == Some(false) };
+            // Until it is read, the errand keeps links to other jobs open.
+            let mailbox = &self.lane.engine().mailbox;
+            if self.members.bonds().is_empty() { mailbox.post_quietly(errand) } else { mailbox.post(errand) }
         }
     }
 }

@@ -8,7 +8,7 @@ use weft_fabric::{Fabric, LinkId};
 
 use crate::bootstrap::{Board, Directory};
 use crate::engine::{Command, Engine};
-use crate::group::Member;
+use crate::members::{Member, Members};
 use crate::selection::Selection;
 use crate::service::{self, Running};
 use crate::{Group, Result, Settings};
@@ -108,8 +108,10 @@ impl Job {
         let selection = Selection::new(&settings, options.fabrics)?;
         let directory = Arc::new(directory);
         let (service, nodes) = service::start(directory.clone(), settings, selection, options.threaded)?;
-        let members: Arc<[Member]> =
-            (0..).zip(nodes).map(|(rank, node)| Member { link: LinkId(rank), node }).collect();
+        let members = Members::new(
+            (0..).zip(nodes).map(|(rank, node)| Member { link: LinkId(rank), node }),
+            Vec::new(),
+        );
         let [world, solo] = Group::first(service.engine, members, directory.rank());
         Ok(Self { world, solo, directory, service: Mutex::new(Some(service)), pid: std::process::id() })
     }

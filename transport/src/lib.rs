@@ -27,12 +27,14 @@
 //! | use `async` | `.await` a [`Request`], under any executor |
 //! | send part of an array, or several | [`View`], [`Scattered`] |
 //! | act together | [`Group::barrier`], [`Group::broadcast`], [`Group::allreduce`], [`Group::split`] |
+//! | join separately started programs | [`Port`], [`Group::connect`], [`Group::merge`] |
 //!
 //! Every type can be shared between threads. Two messages from one sender that match the same receive
 //! arrive in the order that they were sent.
 
 mod api;
 mod bootstrap;
+mod bridge;
 mod closable;
 mod collective;
 mod engine;
@@ -40,7 +42,9 @@ mod error;
 mod group;
 mod job;
 mod log;
+mod members;
 mod peers;
+mod port;
 pub mod raw;
 mod selection;
 mod service;
@@ -53,9 +57,12 @@ pub use crate::api::{
     Any, Element, Failed, Message, Pending, Readable, Request, Scattered, Scope, Select, Stable, Status,
     Strides, View, Writable, test_all, test_any, test_some, wait_all, wait_any, wait_some,
 };
+pub use crate::bridge::Across;
 pub use crate::collective::{Number, Op, Reduce, reduction};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::group::{Event, Group};
 pub use crate::job::{Job, Options};
+pub use crate::members::MemberId;
 pub use crate::peers::Process;
+pub use crate::port::Port;
 pub use crate::settings::{Declaration, Settings};

@@ -6,7 +6,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, RwLock};
 
-use weft_fabric::LinkId;
+use weft_fabric::{LinkId, ProcessId};
+
+use crate::MemberId;
 
 /// Names a process to a person.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,8 @@ impl fmt::Display for Process {
 #[derive(Clone, Debug)]
 pub struct Note {
     pub process: Process,
+    /// Its job, unless that is ours.
+    job: Option<ProcessId>,
     /// The fabric of its latest link.
     pub fabric: Option<String>,
     /// Why it is lost, if it is.
@@ -57,6 +61,7 @@ impl Peers {
     fn blank(link: LinkId) -> Note {
         Note {
             process: Process { rank: link.0, host: None, foreign_pid: None },
+            job: None,
             fabric: None,
             loss: None,
             finished: false,
@@ -70,6 +75,16 @@ impl Peers {
             .get(&link)
             .cloned()
             .unwrap_or_else(|| Self::blank(link))
+    }
+
+    pub fn member_id(&self, link: LinkId) -> MemberId {
+        let Note { job, process, .. } = self.note(link);
+        MemberId { job, rank: process.rank }
+    }
+
+    /// Starts afresh, for a process of another job.
+    pub fn reset(&self, link: LinkId, job: ProcessId) {
+        self.update(link, |note| *note = Note { job: Some(job), ..Self::blank(link) });
     }
 
     /// The process to blame when a receive from any source has no one left.

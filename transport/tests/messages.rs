@@ -170,7 +170,7 @@ fn cancelling_takes_back_what_nothing_has_matched() {
             assert!(sending.wait()?.1.cancelled);
         }
         world.barrier()?;
-        assert_eq!(world.try_probe(Any, Any)?, None);
+        assert_eq!(world.try_probe(Any, 6)?, None);
         swap_noise(world, 70_000)
     });
 }

@@ -81,6 +81,27 @@ impl Messenger {
         }
     }
 
+    /// Whether any operation, or message set aside for one, still needs `link`.
+    pub fn uses(&self, link: LinkId) -> bool {
+        self.flows.get(link).is_some_and(|flow| {
+            !flow.is_flushed()
+                || flow.unfinished_sends > 0
+                || self.transfers.iter().any(|(_, transfer)| transfer.heading.link == link)
+                || self.posted.iter().any(|(.., posted)| posted.0.link == Some(link))
+                || self.unexpected.hidden().any(|arrival| arrival.heading.link == link)
+        })
+    }
+
+    /// Drops all trace of a closed link that nothing [`uses`](Self::uses), so that its id can be reused.
+    pub fn forget(&mut self, link: LinkId) {
+        if self.flows.remove(link).is_some() {
+            self.unexpected
+                .select(|arrival| arrival.heading.link == link)
+                .into_iter()
+                .for_each(|id| drop(self.unexpected.remove(id)));
+        }
+    }
+
     /// Detaches every link and ends every operation, so that no buffer is in use any more.
     pub fn shut_down(&mut self, endpoint: &mut impl Endpoint) {
         self.flows.ids().for_each(|link| self.close(endpoint, link, Ending::Finished));

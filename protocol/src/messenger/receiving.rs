@@ -73,7 +73,7 @@ type Taker = (Intent, &'static Operation);
 
 /// A message that waits for a receive.
 pub(super) struct Arrival {
-    heading: Heading,
+    pub heading: Heading,
     body: Body,
 }
 

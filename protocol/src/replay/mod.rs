@@ -149,6 +149,13 @@ impl Endpoint for Replay {
         self.inner.flush();
     }
 
+    fn is_settled(&mut self, link: LinkId) -> bool {
+        self.ledgers
+            .by_link
+            .get(link)
+            .map_or_else(|| self.inner.is_settled(link), |ledger| ledger.log.bytes == 0)
+    }
+
     fn has_output(&self) -> bool {
         !self.ledgers.active.is_empty() || self.inner.has_output()
     }

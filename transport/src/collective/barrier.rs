@@ -48,6 +48,11 @@ impl Group {
     /// Returns once every member has called it.
     #[inline]
     pub fn barrier(&self) -> Result<()> {
+        self.sides.as_ref().map_or(self, |sides| &sides.both).barrier_of_one_side()
+    }
+
+    #[inline(always)]
+    fn barrier_of_one_side(&self) -> Result<()> {
         let hosts = self.barrier.hosts.get_or_init(|| Hosts::of(self).into());
         let round = self.barrier.rounds.load(Relaxed) + 1;
         self.barrier.rounds.store(round, Relaxed);

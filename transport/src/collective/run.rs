@@ -26,7 +26,7 @@ const GONE: u32 = 3;
 
 /// Why a collective has failed, in a form that can be passed on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Failure(pub Tag);
+pub(crate) struct Failure(pub Tag);
 
 impl Failure {
     pub fn gone(rank: Rank) -> Self {

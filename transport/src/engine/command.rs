@@ -44,6 +44,8 @@ pub enum Command {
     },
     Suspend(LinkId),
     Close(LinkId, Ending),
+    /// Drop all trace of a closed link, so that its id can be reused.
+    Forget(LinkId),
     CloseContext(ContextId, Ending),
     /// Send what was held back.
     Flush,
@@ -111,6 +113,17 @@ impl LaneState {
         }
     }
 
+    /// Whether `link` could be closed with nothing lost. If not, hurries it along.
+    pub fn is_done_with(&mut self, link: LinkId) -> bool {
+        self.commanded = true;
+        self.messenger.progress(&mut self.routes);
+        let settled = self.routes.is_settled(link);
+        if !settled {
+            self.routes.ask_for_acknowledgement(link);
+        }
+        settled && !self.messenger.uses(link)
+    }
+
     fn watch(&mut self, slot: &'static Slot, life: u32, watcher: Watcher) {
         if matches!(watcher, Watcher::Orphan(_)) && slot.operation.phase() == Phase::Stranded {
             self.messenger.cancel(&mut self.routes, &slot.operation, Outcome::PeerFinished);
@@ -169,6 +182,7 @@ impl Obeys for LaneState {
                 messenger.close(routes, link, ending);
                 routes.forget(link);
             }
+            Command::Forget(link) => messenger.forget(link),
             Command::CloseContext(context, ending) => messenger.close_context(context, ending),
             Command::Flush => routes.flush(),
             Command::Nudge => messenger.awaited_links().for_each(|link| report(Errand::Nudge(link))),

@@ -12,15 +12,17 @@ mod sync;
 mod waiting;
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 use weft_fabric::Alarm;
 use weft_protocol::ContextId;
 
-pub use self::command::{Command, Watcher};
+pub use self::command::{Command, LaneState, Watcher};
 pub use self::lane::Lane;
 pub use self::pace::Capacity;
 use self::pace::Pace;
@@ -31,10 +33,12 @@ pub use self::stack::Stack;
 pub use self::waiting::Patience;
 use crate::closable::Closable;
 use crate::peers::Peers;
-use crate::service::Mailbox;
+use crate::service::{Errand, Identity, Mailbox};
 
 /// Every process has the same number, since a context's lane is part of its id.
 pub const LANES: usize = 4;
+/// Most questions are answered sooner, and then need no one to keep watch.
+const PROMPT_ANSWER: Duration = Duration::from_millis(1);
 
 /// It is never freed, so that requests need no reference count; [`Engine::shut_down`] empties it.
 pub struct Engine {
@@ -44,6 +48,7 @@ pub struct Engine {
     pub alarm: Closable<Alarm>,
     pub mailbox: Mailbox,
     pub peers: Peers,
+    pub identity: OnceLock<Identity>,
     /// Each lane's poll count when a waiter on another lane last looked.
     polls_seen: [AtomicU32; LANES],
     /// Whether new groups are spread over the lanes.
@@ -62,6 +67,7 @@ impl Engine {
             alarm: Closable::new(Arc::new(Alarm::new()?)),
             mailbox: Mailbox::new()?,
             peers,
+            identity: OnceLock::new(),
             polls_seen: Default::default(),
             threaded,
             groups_made: AtomicUsize::new(0),
@@ -114,6 +120,31 @@ impl Engine {
         if self.sleepers.wake(thread) {
             self.ring_alarm();
         }
+    }
+
+    /// Who this process is. It has TCP addresses only if its job spans hosts.
+    pub fn identity(&self) -> &Identity {
+        self.identity.get().expect("set before the job is handed out")
+    }
+
+    /// Puts a question to the service thread, which keeps messages moving until it has answered.
+    pub fn ask<T>(&self, errand: impl FnOnce(mpsc::Sender<T>) -> Errand) -> crate::Result<T> {
+        let (reply, answer) = mpsc::channel();
+        self.mailbox.post(errand(reply));
+        let mut answered = answer.recv_timeout(PROMPT_ANSWER);
+        if answered.as_ref().is_err_and(|error| *error == RecvTimeoutError::Timeout) {
+            if self.sleepers.depend() {
+                self.mailbox.call();
+            }
+            // An errand that is posted after the service thread has gone is never dropped.
+            while answered.as_ref().is_err_and(|error| *error == RecvTimeoutError::Timeout)
+                && !self.is_finished()
+            {
+                answered = answer.recv_timeout(Duration::from_secs(1));
+            }
+            self.sleepers.stop_depending();
+        }
+        answered.map_err(|_| crate::ErrorKind::Finished.into())
     }
 
     pub fn is_finished(&self) -> bool {

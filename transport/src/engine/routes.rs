@@ -140,6 +140,10 @@ impl Endpoint for Routes {
         }
     }
 
+    fn is_settled(&mut self, link: LinkId) -> bool {
+        self.endpoint(link).is_none_or(|endpoint| endpoint.is_settled(link))
+    }
+
     fn has_output(&self) -> bool {
         self.others.iter().any(Replay::has_output)
     }

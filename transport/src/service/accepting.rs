@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use rustix::event::epoll::EventFlags;
-use weft_protocol::handshake::{Challenge, Hello, Proof};
+use weft_protocol::handshake::{Challenge, Hello, Proof, Target};
 use zerocopy::IntoBytes;
 
 use super::message::{Control, Purpose, TcpAddresses};
@@ -79,30 +79,50 @@ impl Service {
     }
 
     pub(super) fn hello_arrived(&mut self, key: usize, bytes: &[u8]) -> io::Result<()> {
-        let connection = &mut self.connections[key];
-        let Some(hello) = Hello::parse(bytes).ok().filter(|hello| hello.target == self.me.card.id.to_bytes())
-        else {
+        let (connection, me) = (&mut self.connections[key], &self.me.card);
+        let wanted = Hello::parse(bytes).ok().and_then(|hello| match hello.target == me.id.to_bytes() {
+            true => Some((hello, me.secret, None)),
+            false => Some((hello, self.ports.secret(&hello.target)?, Some(hello.target))),
+        });
+        let Some((hello, secret, port)) = wanted else {
             connection.stream.send_bytes(Challenge::REFUSAL.as_bytes(), Vec::new());
             return connection.stream.flush().and(Err(io::ErrorKind::PermissionDenied.into()));
         };
-        let (challenge, proof) = hello.challenge(&self.me.card.secret, weft_fabric::random());
+        let (challenge, proof) = hello.challenge(&secret, weft_fabric::random());
         connection.stream.send_bytes(challenge.as_bytes(), Vec::new());
-        connection.role = Role::AwaitingProof(proof);
+        connection.role = Role::AwaitingProof(proof, port);
         Ok(())
     }
 
-    pub(super) fn proof_arrived(&mut self, key: usize, expected: Proof, bytes: &[u8]) -> io::Result<()> {
-        self.connections[key].role = Role::AwaitingIntroduction;
+    pub(super) fn proof_arrived(
+        &mut self,
+        key: usize,
+        expected: Proof,
+        port: Option<Target>,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        self.connections[key].role = Role::AwaitingIntroduction(port);
         expected.is(bytes).then_some(()).ok_or_else(|| io::ErrorKind::PermissionDenied.into())
     }
 
     pub(super) fn introduction_arrived(&mut self, key: usize, message: Control) -> io::Result<()> {
         let unwanted = || io::Error::from(io::ErrorKind::InvalidData);
-        let Control::Introduce { identity, preferences, purpose, epoch } = message else {
+        let Control::Introduce {
+            identity,
+            preferences,
+            purpose: purpose @ (Purpose::Session | Purpose::Stream(_)),
+            bond,
+            epoch,
+        } = message
+        else {
             return Err(unwanted());
         };
         let outranked = self.me.card.id < identity.card.id;
-        let link = self.identify(*identity).ok_or_else(unwanted)?;
+        if bond.is_some_and(|seed| self.bonds.is_closed(seed)) {
+            self.transmit(key, &Control::Goodbye, Vec::new());
+            return Err(unwanted());
+        }
+        let link = self.identify(*identity, bond).ok_or_else(unwanted)?;
         let ours = self.selection.preferences.clone();
         if let Purpose::Stream(attempt) = purpose {
             if self.has_proposed(link, attempt) {
@@ -131,5 +151,5 @@ impl Service {
 }
 
 fn is_unfinished(role: &Role) -> bool {
-    matches!(role, Role::AwaitingHello | Role::AwaitingProof(_) | Role::AwaitingIntroduction)
+    matches!(role, Role::AwaitingHello | Role::AwaitingProof(..) | Role::AwaitingIntroduction(_))
 }

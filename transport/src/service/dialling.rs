@@ -6,8 +6,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use socket2::SockAddr;
-use weft_fabric::LinkId;
-use weft_protocol::handshake::Hello;
+use weft_fabric::{LinkId, ProcessId};
+use weft_protocol::Ending;
+use weft_protocol::handshake::{Hello, Refusal, Secret, Target};
 use zerocopy::IntoBytes;
 
 use super::message::{Card, Control, Purpose};
@@ -31,8 +32,23 @@ const UNIX: &str = "its Unix socket";
 
 pub type DialKey = (LinkId, Purpose);
 
+/// Whom a dial is for.
+pub struct Destination {
+    pub process: ProcessId,
+    pub target: Target,
+    pub secret: Secret,
+    /// Its Unix socket should be within reach.
+    pub neighbour: bool,
+}
+
+impl Destination {
+    pub fn of(card: &Card, neighbour: bool) -> Self {
+        Self { process: card.id, target: card.id.to_bytes(), secret: card.secret, neighbour }
+    }
+}
+
 pub struct Dial {
-    card: Card,
+    to: Destination,
     addresses: Vec<SocketAddr>,
     /// The next address of this round.
     next: usize,
@@ -60,7 +76,7 @@ impl Service {
     pub(super) fn dial(
         &mut self,
         key: DialKey,
-        card: Card,
+        to: Destination,
         addresses: Vec<SocketAddr>,
         formerly: Option<IpAddr>,
     ) {
@@ -69,7 +85,7 @@ impl Service {
         self.dials.insert(
             key,
             Dial {
-                card,
+                to,
                 addresses,
                 next: 0,
                 attempts,
@@ -127,10 +143,9 @@ impl Service {
             return self.give_up(key, &dial);
         }
         (dial.rounds, dial.next, dial.proven, dial.due) = (dial.rounds + 1, 0, false, None);
-        let (address, neighbour) =
-            (sockets::unix_address(dial.card.id), dial.card.locality == self.me.card.locality);
+        let (address, neighbour) = (sockets::unix_address(dial.to.process), dial.to.neighbour);
         self.dials.insert(key, dial);
-        if key.1 != Purpose::Session {
+        if matches!(key.1, Purpose::Stream(_)) {
             return self.try_next_address(key);
         }
         match self.attempt(key, &address, UNIX.into()) {
@@ -138,14 +153,14 @@ impl Service {
             Ok(()) => _ = self.dials.entry(key).and_modify(|dial| dial.next = dial.addresses.len()),
             Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
                 let dial = self.dials.get_mut(&key).expect("just inserted");
+                let was_local =
+                    dial.formerly.is_none() && self.peers.get(&key.0).is_some_and(|peer| peer.epoch > 0);
+                if neighbour && (dial.addresses.is_empty() || was_local) {
+                    return self.lose(key.0, "its process has ended".into());
+                }
                 // Cloned machines can look alike, so a neighbour's TCP addresses still get a brief try.
-                match (
-                    neighbour,
-                    dial.addresses.is_empty() || dial.formerly.is_none() && self.peers[&key.0].epoch > 0,
-                ) {
-                    (true, true) => return self.lose(key.0, "its process has ended".into()),
-                    (true, false) => dial.deadline = Duration::ZERO,
-                    (false, _) => {}
+                if neighbour || dial.addresses.is_empty() && matches!(key.1, Purpose::Knock(_)) {
+                    dial.deadline = Duration::ZERO;
                 }
                 self.try_next_address(key);
             }
@@ -178,7 +193,7 @@ impl Service {
     }
 
     fn attempt(&mut self, key: DialKey, to: &SockAddr, address: String) -> io::Result<()> {
-        let hello = Hello::new(self.dials[&key].card.id.to_bytes(), weft_fabric::random());
+        let hello = Hello::new(self.dials[&key].to.target, weft_fabric::random());
         let attempt = self
             .add_connection(sockets::connect(to)?, Role::AwaitingChallenge { dial: key, hello, address })?;
         // A new socket raises an event once it is writable, and this leaves then.
@@ -200,6 +215,12 @@ impl Service {
         let refused = error.kind() == io::ErrorKind::ConnectionRefused;
         if refused && address.parse::<SocketAddr>().is_ok_and(|address| Some(address.ip()) == dial.formerly) {
             dial.deadline = dial.deadline.min(dial.start.elapsed() + REFUSED_DEADLINE);
+        }
+        // No one will dial a client, and the likeliest reason for a refusal is a stale name.
+        if matches!(key.1, Purpose::Knock(_))
+            && (refused || error.get_ref().is_some_and(|cause| cause.is::<Refusal>()))
+        {
+            (dial.deadline, dial.rounds) = (Duration::ZERO, dial.rounds.max(FEWEST_ROUNDS - 1));
         }
         dial.outcomes.insert(address, if refused { "refused".into() } else { error.to_string() });
         dial.proven &= !dial.attempts.is_empty();
@@ -224,6 +245,10 @@ impl Service {
         match purpose {
             Purpose::Session => self.lose(link, cause),
             Purpose::Stream(attempt) => self.pass(link, attempt, cause),
+            Purpose::Knock(seed) => self.fail_meeting(
+                seed,
+                format!("the port is closed, or its process has ended or is out of reach: {tried}"),
+            ),
         }
     }
 
@@ -236,19 +261,20 @@ impl Service {
         bytes: &[u8],
     ) -> io::Result<()> {
         let dial = self.dials.get_mut(&key).expect("an attempt is closed with its dial");
-        let proof = hello.prove(&dial.card.secret, bytes).map_err(io::Error::other)?;
-        (dial.proven, dial.next) = (true, dial.addresses.len());
+        let proof = hello.prove(&dial.to.secret, bytes).map_err(io::Error::other)?;
+        (dial.proven, dial.next, dial.due) = (true, dial.addresses.len(), None);
         let losers = std::mem::replace(&mut dial.attempts, vec![attempt]);
         losers
             .into_iter()
             .filter(|&other| other != attempt)
             .for_each(|other| drop(self.remove_connection(other)));
-        if address != UNIX {
+        // A knock is answered when the server gets round to it.
+        if address != UNIX && !matches!(key.1, Purpose::Knock(_)) {
             self.dial_again_in(key, ROUND);
         }
+        let (bond, epoch) = self.peers.get(&key.0).map_or((None, 0), |peer| (peer.bond, peer.epoch));
         let (identity, preferences) = (self.me.clone().into(), self.selection.preferences.clone());
-        let introduction =
-            Control::Introduce { identity, preferences, purpose: key.1, epoch: self.peer(key.0).epoch };
+        let introduction = Control::Introduce { identity, preferences, purpose: key.1, bond, epoch };
         let connection = &mut self.connections[attempt];
         connection.role = Role::AwaitingWelcome { dial: key, address };
         connection.stream.send_bytes(proof.as_bytes(), Vec::new());
@@ -262,22 +288,25 @@ impl Service {
         (link, purpose): DialKey,
         message: Control,
     ) -> io::Result<()> {
-        match message {
-            Control::Welcome { preferences, epoch } => {
+        match (message, purpose) {
+            (Control::Welcome { preferences, epoch }, Purpose::Session) => {
                 self.dials.remove(&(link, purpose));
-                match purpose {
-                    Purpose::Session => self.begin_session(link, attempt, epoch, &preferences, true),
-                    Purpose::Stream(which) => self.stream_arrived(link, which, attempt),
-                }
-                Ok(())
+                self.begin_session(link, attempt, epoch, &preferences, true);
             }
-            Control::Crossed { epoch } => {
+            (Control::Welcome { .. }, Purpose::Stream(which)) => {
+                self.dials.remove(&(link, purpose));
+                self.stream_arrived(link, which, attempt);
+            }
+            (Control::Admit(server), Purpose::Knock(seed)) => self.admitted(seed, *server),
+            (Control::Goodbye, Purpose::Session) => self.end(link, Ending::Finished),
+            (Control::Crossed { epoch }, Purpose::Session) => {
                 let known = &mut self.peer(link).epoch;
                 *known = epoch.max(*known);
-                Err(io::Error::other("was dialling us at the same time"))
+                return Err(io::Error::other("was dialling us at the same time"));
             }
-            _ => Err(io::Error::other("sent a malformed message")),
+            _ => return Err(io::Error::other("sent a malformed message")),
         }
+        Ok(())
     }
 }
 

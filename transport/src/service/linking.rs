@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use weft_fabric::{Connector, Link, LinkId, Offer, Proposal};
 use weft_protocol::{Generation, Replay};
 
+use super::dialling::Destination;
 use super::message::{Attempt, Control, Purpose, TcpAddresses};
 use super::{Errand, Service, Timer, sockets};
 use crate::engine::{Command, LANES, Opened, Route};
@@ -197,7 +198,7 @@ impl Service {
             session.route.map_or_else(|| listening.sockets().collect(), |(_, theirs)| vec![theirs]);
         // A session that is not over IP is within this host.
         addresses.sort_by_key(|address| !address.ip().is_loopback());
-        self.dial((link, Purpose::Stream(attempt)), card, addresses, None);
+        self.dial((link, Purpose::Stream(attempt)), Destination::of(&card, false), addresses, None);
     }
 
     pub(super) fn stream_arrived(&mut self, link: LinkId, attempt: Attempt, connection: usize) {

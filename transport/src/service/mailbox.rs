@@ -14,10 +14,11 @@ use rustix::time::{
 use weft_fabric::{Bell, Link, LinkId};
 use weft_protocol::{ContextId, Generation};
 
+use super::PortRequest;
 use super::message::Attempt;
 use crate::closable::Closable;
 use crate::engine::Stack;
-use crate::group::Member;
+use crate::members::Members;
 
 /// The longest that a frame is held back for others to join it.
 const HOLDING_TIME: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000 };
@@ -49,8 +50,13 @@ pub enum Errand {
     /// Ask this peer's service thread to take in what we have sent.
     Nudge(LinkId),
     /// These members can satisfy a wildcard in this context.
-    Enrol(ContextId, Arc<[Member]>),
-    Withdraw(ContextId),
+    Enrol(ContextId, Arc<Members>),
+    /// The group is gone. Unless `unused`, a wildcard may still wait in it.
+    Withdraw {
+        context: ContextId,
+        unused: bool,
+    },
+    Port(PortRequest),
     WildcardWaits(ContextId),
     /// Give a peer a file, or tell it that there is none.
     Share {

@@ -58,6 +58,8 @@ pub enum Purpose {
     Session,
     /// To be handed to a fabric.
     Stream(Attempt),
+    /// To wait at a port, for the bridge with this seed.
+    Knock(u64),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -67,12 +69,16 @@ pub enum Control {
         identity: Box<Identity>,
         preferences: Preferences,
         purpose: Purpose,
+        /// The seed of the bridge, between processes of different jobs.
+        bond: Option<u64>,
         epoch: u32,
     },
     Welcome {
         preferences: Preferences,
         epoch: u32,
     },
+    /// The server has accepted at its port.
+    Admit(Box<Identity>),
     /// The listener prefers a connection of its own, or has had this many sessions.
     Crossed {
         epoch: u32,

@@ -4,12 +4,14 @@
 //! loading a library, happens here and holds no lane.
 
 mod accepting;
+mod bonds;
 mod dialling;
 mod forks;
 mod linking;
 mod mailbox;
 mod message;
 mod minder;
+mod ports;
 mod sessions;
 mod sockets;
 mod startup;
@@ -27,15 +29,20 @@ use std::time::{Duration, Instant};
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use slab::Slab;
-use weft_fabric::{LinkId, ProcessId};
-use weft_protocol::handshake::{Hello, Proof};
+use weft_fabric::LinkId;
+use weft_protocol::handshake::{Hello, Proof, Target};
 
+pub use self::bonds::Bond;
+use self::bonds::Bonds;
 use self::dialling::{Dial, DialKey};
 use self::forks::NotInherited;
 use self::linking::OpenFabric;
 pub use self::mailbox::{Errand, Mailbox};
-use self::message::{Control, Identity};
+use self::message::Control;
+pub use self::message::{Identity, TcpAddresses};
 use self::minder::Minder;
+use self::ports::Ports;
+pub use self::ports::{Meeting, PortRequest, Side};
 use self::sessions::Peer;
 pub use self::startup::{Running, start};
 use self::stream::{HANDSHAKE_LIMIT, Received, Stream};
@@ -65,10 +72,20 @@ struct Connection {
 #[derive(Clone)]
 enum Role {
     AwaitingHello,
-    AwaitingProof(Proof),
-    AwaitingIntroduction,
-    AwaitingChallenge { dial: DialKey, hello: Hello, address: String },
-    AwaitingWelcome { dial: DialKey, address: String },
+    /// With the port that the dialler wants, if it does not want the process.
+    AwaitingProof(Proof, Option<Target>),
+    AwaitingIntroduction(Option<Target>),
+    /// An accept at its port.
+    Knocking,
+    AwaitingChallenge {
+        dial: DialKey,
+        hello: Hello,
+        address: String,
+    },
+    AwaitingWelcome {
+        dial: DialKey,
+        address: String,
+    },
     Session(LinkId),
 }
 
@@ -80,6 +97,8 @@ enum Timer {
     Handshake { connection: usize, serial: u64 },
     Accept,
     Survey,
+    Meeting(u64),
+    Retire { link: LinkId, seed: u64, retry: Duration },
 }
 
 struct Service {
@@ -99,8 +118,8 @@ struct Service {
     timers: BTreeSet<(Instant, Timer)>,
 
     peers: HashMap<LinkId, Peer>,
-    /// The processes of other jobs.
-    foreigners: HashMap<ProcessId, LinkId>,
+    bonds: Bonds,
+    ports: Ports,
     dials: HashMap<DialKey, Dial>,
     fabrics: Vec<OpenFabric>,
     told_of_fallback: bool,
@@ -132,7 +151,8 @@ impl Service {
             connections_made: 0,
             timers: BTreeSet::new(),
             peers: HashMap::new(),
-            foreigners: HashMap::new(),
+            bonds: Bonds::default(),
+            ports: Ports::default(),
             dials: HashMap::new(),
             fabrics: Vec::new(),
             told_of_fallback: false,
@@ -241,7 +261,8 @@ impl Service {
             Errand::Completed { link, attempt, made } => self.link_completed(link, attempt, made),
             Errand::Nudge(link) => self.nudge(link),
             Errand::Enrol(context, members) => self.enrol(context, members),
-            Errand::Withdraw(context) => self.wildcards.withdraw(context),
+            Errand::Withdraw { context, unused } => self.wildcards.withdraw(context, unused),
+            Errand::Port(request) => self.port_request(request),
             Errand::WildcardWaits(context) => self.wildcard_waits(context),
             Errand::Share { link, token, file } => self.share(link, token, file),
             Errand::Finish(_said) => self.finish(),
@@ -258,6 +279,10 @@ impl Service {
             Timer::Handshake { connection, serial } => self.handshake_timer(connection, serial),
             Timer::Accept => self.accept(),
             Timer::Survey => self.survey(),
+            Timer::Meeting(ticket) => {
+                self.fail_meeting(ticket, "no one came to the port before the timeout".into())
+            }
+            Timer::Retire { link, seed, retry } => self.retire(link, seed, retry),
         }
     }
 
@@ -269,6 +294,10 @@ impl Service {
             role,
             serial: self.connections_made,
         }))
+    }
+
+    fn is_open(&self, key: usize, serial: u64) -> bool {
+        self.connections.get(key).is_some_and(|connection| connection.serial == serial)
     }
 
     fn remove_connection(&mut self, key: usize) -> Connection {
@@ -294,7 +323,7 @@ impl Service {
             let role = connection.role.clone();
             let proved = !matches!(
                 role,
-                Role::AwaitingHello | Role::AwaitingProof(_) | Role::AwaitingChallenge { .. }
+                Role::AwaitingHello | Role::AwaitingProof(..) | Role::AwaitingChallenge { .. }
             );
             // What a peer sent before it went away still counts, so a failed write waits for the read to fail.
             let written = connection.stream.flush();
@@ -331,8 +360,10 @@ impl Service {
         };
         match role {
             Role::AwaitingHello => self.hello_arrived(key, &bytes),
-            Role::AwaitingProof(proof) => self.proof_arrived(key, proof, &bytes),
-            Role::AwaitingIntroduction => self.introduction_arrived(key, control()?),
+            Role::AwaitingProof(proof, port) => self.proof_arrived(key, proof, port, &bytes),
+            Role::AwaitingIntroduction(None) => self.introduction_arrived(key, control()?),
+            Role::AwaitingIntroduction(Some(port)) => self.knock_arrived(key, port, control()?),
+            Role::Knocking => Err(io::ErrorKind::InvalidData.into()),
             Role::AwaitingChallenge { dial, hello, address } => {
                 self.challenge_arrived(key, dial, hello, address, &bytes)
             }

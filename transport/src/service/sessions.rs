@@ -11,6 +11,7 @@ use rustix::process::Pid;
 use weft_fabric::LinkId;
 use weft_protocol::{ContextId, Ending, Generation};
 
+use super::dialling::Destination;
 use super::linking::Negotiation;
 use super::message::{Card, Control, Identity, Purpose};
 use super::startup::card_key;
@@ -26,6 +27,8 @@ const FAULT_MEMORY: Duration = Duration::from_secs(45);
 #[derive(Default)]
 pub struct Peer {
     pub card: Option<Card>,
+    /// For a process of another job, the seed of the bridge that this link is for.
+    pub bond: Option<u64>,
     /// How many sessions there have been.
     pub epoch: u32,
     pub session: Option<Session>,
@@ -36,6 +39,12 @@ pub struct Peer {
     faults: Option<(u32, Instant)>,
     /// Files to share once there is a session.
     shares: Vec<(ContextId, Option<OwnedFd>)>,
+}
+
+impl Peer {
+    pub fn bonded(seed: u64) -> Self {
+        Self { bond: Some(seed), ..Self::default() }
+    }
 }
 
 pub struct Session {
@@ -59,27 +68,25 @@ impl Service {
     }
 
     /// The link id of a process that has introduced itself, unless it is one that we have given up.
-    pub(super) fn identify(&mut self, Identity { card, job, rank }: Identity) -> Option<LinkId> {
-        let size = self.directory.size();
-        let link = if job == self.me.job {
-            LinkId(Some(rank).filter(|&rank| rank < size && rank != self.me.rank)?)
-        } else {
-            let next = LinkId(size + self.foreigners.len() as u32);
-            *self.foreigners.entry(card.id).or_insert(next)
+    pub(super) fn identify(&mut self, identity: Identity, bond: Option<u64>) -> Option<LinkId> {
+        let Identity { rank, job, .. } = identity;
+        let link = match bond {
+            Some(seed) if job != self.me.job => self.tie(seed, identity),
+            None if job == self.me.job && rank < self.directory.size() && rank != self.me.rank => {
+                if self.peer(LinkId(rank)).card.is_none() {
+                    self.remember(LinkId(rank), rank, identity.card);
+                }
+                LinkId(rank)
+            }
+            _ => return None,
         };
-        let peer = self.peer(link);
-        if peer.ending.is_some() || peer.card.as_ref().is_some_and(|known| known.id != card.id) {
-            return None;
-        }
-        self.remember(link, rank, card);
-        Some(link)
+        self.peer(link).ending.is_none().then_some(link)
     }
 
-    fn remember(&mut self, link: LinkId, rank: u32, card: Card) {
+    pub(super) fn remember(&mut self, link: LinkId, rank: u32, card: Card) {
         let foreign_pid = (link.0 >= self.directory.size()).then_some(card.pid);
-        self.engine
-            .peers
-            .update(link, |note| note.process = Process { rank, host: Some(card.host.clone()), foreign_pid });
+        let process = Process { rank, host: Some(card.host.clone()), foreign_pid };
+        self.engine.peers.update(link, |note| note.process = process);
         self.peer(link).card = Some(card);
     }
 
@@ -89,8 +96,10 @@ impl Service {
 
     /// Makes sure that there is a session with a peer, or that one is being dialled.
     pub(super) fn reach(&mut self, link: LinkId) {
-        let needless =
-            self.finished || link.0 == self.me.rank || self.dials.contains_key(&(link, Purpose::Session));
+        let needless = self.finished
+            || link.0 == self.me.rank
+            || !self.is_known(link)
+            || self.dials.contains_key(&(link, Purpose::Session));
         let peer = self.peer(link);
         if needless || peer.session.is_some() || peer.ending.is_some() {
             return;
@@ -112,7 +121,7 @@ impl Service {
             self.me.card.tcp.as_ref().is_some_and(|tcp| tcp.hosts.contains(&address.ip()))
         };
         addresses.sort_by_key(|address| (Some(address.ip()) != formerly, ours(address)));
-        self.dial((link, Purpose::Session), card, addresses, formerly);
+        self.dial((link, Purpose::Session), Destination::of(&card, neighbour), addresses, formerly);
     }
 
     pub(super) fn begin_session(
@@ -270,19 +279,20 @@ impl Service {
     }
 
     pub(super) fn lose(&mut self, link: LinkId, cause: String) {
-        if self.peer(link).ending.is_none() {
+        if self.is_known(link) && self.peer(link).ending.is_none() {
             self.debug(|| format!("lost {}: {cause}", self.name(link)));
             self.engine.peers.update(link, |note| note.loss = Some(cause));
             self.end(link, Ending::Lost);
         }
     }
 
-    fn end(&mut self, link: LinkId, ending: Ending) {
+    pub(super) fn end(&mut self, link: LinkId, ending: Ending) {
         self.peer(link).ending = Some(ending);
         self.engine.peers.update(link, |note| note.finished = ending == Ending::Finished);
         self.engine.lanes.iter().for_each(|lane| lane.submit(Command::Close(link, ending)));
         self.hang_up((link, Purpose::Session));
         self.close_session(link);
         self.peer(link).shares.clear();
+        self.retire_soon(link);
     }
 }

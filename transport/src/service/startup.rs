@@ -89,6 +89,7 @@ pub fn start(
     let mut service = Service::new(engine, directory, settings, selection, identity, listener)
         .map_err(Error::system("start the engine"))?;
     service.meet(&mut nodes)?;
+    engine.identity.get_or_init(|| service.me.clone());
 
     let serve = move || {
         // A pinned rank's processor is busy, and background transfers should use whichever is not.

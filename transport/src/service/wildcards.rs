@@ -7,7 +7,7 @@ use weft_protocol::{ContextId, Ending};
 
 use super::{EXPECTATION, Service, Timer};
 use crate::engine::Command;
-use crate::group::Member;
+use crate::members::Members;
 
 /// How many possible senders are dialled at each survey, so that a large group does not connect all to all.
 const DIALS_PER_SURVEY: usize = 4;
@@ -20,7 +20,7 @@ pub struct Wildcards {
 }
 
 struct Watched {
-    members: Arc<[Member]>,
+    members: Arc<Members>,
     /// The last survey that found a wildcard waiting.
     waiting_at: Option<u64>,
     /// How many members have been dialled.
@@ -30,7 +30,10 @@ struct Watched {
 }
 
 impl Wildcards {
-    pub fn withdraw(&mut self, context: ContextId) {
+    pub fn withdraw(&mut self, context: ContextId, unused: bool) {
+        if unused {
+            self.groups.remove(&context);
+        }
         let surveys = self.surveys;
         self.groups
             .entry(context)
@@ -39,7 +42,7 @@ impl Wildcards {
 }
 
 impl Service {
-    pub(super) fn enrol(&mut self, context: ContextId, members: Arc<[Member]>) {
+    pub(super) fn enrol(&mut self, context: ContextId, members: Arc<Members>) {
         self.wildcards
             .groups
             .insert(context, Watched { members, waiting_at: None, dialled: 0, withdrawn: false });

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use weft_launch::{Outcome, Plan};
-use weft_transport::{Group, Job, Result};
+use weft_transport::{Group, Job, Options, Result, Settings};
 
 /// Set in the ranks. Its value is the variant that they are to run.
 const VARIANT: &str = "WEFT_TEST_VARIANT";
@@ -99,4 +99,17 @@ pub fn own_status(field: &str) -> u64 {
 /// The processor time that this process has used.
 pub fn cpu_time() -> Duration {
     rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap()
+}
+
+/// The environment's settings, but listening on loopback alone unless it says otherwise.
+pub fn options() -> Options {
+    let lookup = |name: &str| {
+        std::env::var(name).ok().or_else(|| (name == "WEFT_INTERFACES").then(|| "127.0.0.1".into()))
+    };
+    Options { settings: Some(Settings::from_lookup(lookup).unwrap()), ..Options::default() }
+}
+
+/// Joins the job that this process was started in, or makes one of its own.
+pub fn alone() -> Job {
+    Job::join_with(options()).unwrap()
 }

@@ -1,0 +1,358 @@
+//! Groups with two sides, in which ranks name the members of the other side. MPI calls them intercommunicators.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zerocopy::IntoBytes;
+
+use crate::collective::Failure;
+use crate::engine::Engine;
+use crate::members::{Member, Members};
+use crate::service::{Errand, Identity, Meeting, PortRequest};
+use crate::{Element, Error, ErrorKind, Group, MemberId, Rank, Reduce, Result, Tag};
+
+// What a bridge's seed is turned into contexts for.
+const LEADERS: u64 = 0;
+const ACROSS: u64 = 1;
+const BOTH_SIDES: u64 = 2;
+
+pub(crate) struct Sides {
+    /// Everyone: the first side's members, then the second's. Collectives run here.
+    pub both: Group,
+    /// Our side's ranks there.
+    near: Range<u32>,
+}
+
+impl Sides {
+    fn is_first(&self) -> bool {
+        self.near.start == 0
+    }
+
+    /// The rank among everyone of a member of the other side.
+    fn far(&self, rank: Rank) -> Rank {
+        Rank(rank.0 + if self.is_first() { self.near.end } else { 0 })
+    }
+
+    /// Ends a collective by giving our side what its first member has.
+    fn spread(&self, data: &mut [u8], so_far: Result<(), Failure>) -> Result<()> {
+        self.both
+            .within(self.near.clone(), data, None, so_far)
+            .map_err(|failure| failure.into_error(&self.both))
+    }
+}
+
+/// A member's part in [`Group::broadcast_across`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Across {
+    /// It sends.
+    Root,
+    /// Another member of its side sends.
+    Bystander,
+    /// It receives from this member of the other side.
+    From(Rank),
+}
+
+/// How the two sides' leaders talk before there is a bridge.
+pub(crate) struct Leaders<'a> {
+    through: Through<'a>,
+    other: Rank,
+    tag: Tag,
+    /// The seed and whether ours is the first side, if a port has settled them.
+    agreed: Option<(u64, bool)>,
+}
+
+enum Through<'a> {
+    Given(&'a Group),
+    Made(Box<Group>),
+}
+
+impl Leaders<'_> {
+    pub(crate) fn at_port(group: &Group, Meeting { bond, link }: Meeting, first: bool) -> Self {
+        let (seed, me) = (bond.seed(), Rank(u32::from(!first)));
+        let mut pair = [group.members[group.rank().index()], Member { link, node: 0 }];
+        pair.rotate_left(me.index());
+        let pair = Group::seeded(group.lane.engine(), seed, LEADERS, Members::new(pair, vec![bond]), me);
+        Self {
+            through: Through::Made(pair.into()),
+            other: Rank(first.into()),
+            tag: Tag(0),
+            agreed: Some((seed, first)),
+        }
+    }
+
+    /// Swaps rosters with the other leader.
+    fn swap(&self, roster: &[Identity], me: &Identity, seed: u64) -> Result<Terms> {
+        let group = match &self.through {
+            Through::Given(group) => group,
+            Through::Made(group) => &**group,
+        };
+        let sending = group.isend(encode(&(seed, me.card.id, roster)), self.other, self.tag);
+        let (their_seed, their_leader, remote) = decode(&group.recv_vec(self.other, self.tag)?.0)?;
+        sending.wait()?;
+        let first = me.card.id < their_leader;
+        let (seed, first) = self.agreed.unwrap_or((if first { seed } else { their_seed }, first));
+        Ok(Terms { seed, first, remote })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Terms {
+    seed: u64,
+    first: bool,
+    remote: Vec<Identity>,
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data always serialises")
+}
+
+fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(|_| {
+        ErrorKind::Bridge("a leader received some other message with the tag given".into()).into()
+    })
+}
+
+/// Whether some member has yet to listen on TCP for a member of another job on another host.
+fn needs_tcp<'a>(mut all: impl Iterator<Item = &'a Identity> + Clone, me: &Identity) -> bool {
+    all.clone().any(|one| one.job != me.job)
+        && all.clone().any(|one| one.card.locality != me.card.locality)
+        && all.any(|one| one.card.tcp.is_none())
+}
+
+impl Group {
+    /// Makes a bridge to a group that has no member in common with this one, and also calls this.
+    ///
+    /// Every member calls it. The `leader` alone gives `via`: a group through which it can reach the other
+    /// leader, that leader's rank there, and a tag that is free for the two to use.
+    pub fn bridge(&self, leader: impl Into<Rank>, via: Option<(&Group, Rank, Tag)>) -> Result<Self> {
+        self.form_bridge(leader.into(), false, || {
+            let (group, other, tag) =
+                via.ok_or_else(|| ErrorKind::Bridge("the leader gave no way to reach the other".into()))?;
+            group.link(other)?;
+            Ok(Leaders { through: Through::Given(group), other, tag, agreed: None })
+        })
+    }
+
+    /// `meet` runs at the leader. If `persistent`, it runs again when those that it met turn out to be gone.
+    pub(crate) fn form_bridge<'a>(
+        &self,
+        leader: Rank,
+        persistent: bool,
+        meet: impl Fn() -> Result<Leaders<'a>>,
+    ) -> Result<Self> {
+        self.require_one_side("making a bridge")?;
+        self.link(leader)?;
+        let (engine, mut leaders) = (self.lane.engine(), None);
+        let mut me = engine.identity().clone();
+        for listening in [false, true] {
+            if listening {
+                me = engine.ask(|reply| Errand::Port(PortRequest::Listen(reply)))?;
+            }
+            let local = self.gather_identities(&me)?;
+            let verdict = (self.rank() == leader).then(|| {
+                loop {
+                    let known = match &leaders {
+                        Some(known) => known,
+                        None => leaders.insert(meet()?),
+                    };
+                    match known.swap(&local, &me, self.fresh_seed()) {
+                        Err(_) if persistent && !listening && !engine.is_finished() => leaders = None,
+                        terms => break terms,
+                    }
+                }
+            });
+            let terms = self.announce(leader, verdict)?;
+            if listening || !needs_tcp(local.iter().chain(&terms.remote), &me) {
+                let bridge = self.build_bridge(&local, terms)?;
+                // No one may hang up on a member that has not yet heard of it.
+                return bridge.barrier().map(|()| bridge);
+            }
+        }
+        unreachable!("the second round always returns")
+    }
+
+    fn gather_identities(&self, me: &Identity) -> Result<Vec<Identity>> {
+        let mut mine = encode(me);
+        let mut longest = [mine.len()];
+        self.allreduce_in_place(&mut longest, crate::Op::Max)?;
+        mine.resize(longest[0], 0);
+        let mut all = vec![0; mine.len() * self.members.len()];
+        self.allgather(&mine, &mut all)?;
+        all.chunks(mine.len()).map(decode).collect()
+    }
+
+    /// Tells every member what the leader came to.
+    fn announce(&self, leader: Rank, verdict: Option<Result<Terms>>) -> Result<Terms> {
+        let portable = |error: &Error| (matches!(error.kind(), ErrorKind::Port(_)), error.to_string());
+        let mut bytes =
+            verdict.as_ref().map(|verdict| encode(&verdict.as_ref().map_err(portable))).unwrap_or_default();
+        let mut len = [bytes.len()];
+        self.broadcast(&mut len, leader)?;
+        bytes.resize(len[0], 0);
+        self.broadcast(&mut bytes, leader)?;
+        verdict.unwrap_or_else(|| match decode(&bytes)? {
+            Ok(terms) => Ok(terms),
+            Err((true, cause)) => Err(ErrorKind::Port(cause).into()),
+            Err((false, cause)) => Err(ErrorKind::Bridge(cause).into()),
+        })
+    }
+
+    fn build_bridge(&self, local: &[Identity], Terms { seed, first, remote }: Terms) -> Result<Self> {
+        let engine = self.lane.engine();
+        // The two sides' jobs number their hosts apart, so the bridge numbers them afresh.
+        let node = |identity: &Identity| {
+            u32::from_le_bytes(*identity.card.locality.first_chunk().expect("it is longer"))
+        };
+        let far_nodes: Vec<u32> = remote.iter().map(node).collect();
+        let (bond, links) =
+            engine.ask(|reply| Errand::Port(PortRequest::Tie { seed, identities: remote, reply }))?;
+        let near = self
+            .members
+            .iter()
+            .zip(local)
+            .map(|(member, identity)| Member { link: member.link, node: node(identity) });
+        let far = links.into_iter().zip(far_nodes).map(|(link, node)| Member { link, node });
+        let bonds = [self.members.bonds(), &[bond]].concat();
+        let both =
+            if first { Members::new(near.chain(far), bonds) } else { Members::new(far.chain(near), bonds) };
+        Ok(Self::two_sided(engine, seed, both, first, self.size(), self.rank()))
+    }
+
+    /// `both` lists the first side and then the second. Ours has `size` members.
+    fn two_sided(
+        engine: &'static Engine,
+        seed: u64,
+        both: Arc<Members>,
+        first: bool,
+        size: u32,
+        rank: Rank,
+    ) -> Self {
+        let all = both.len() as u32;
+        let (near, far) = if first { (0..size, size..all) } else { (all - size..all, 0..all - size) };
+        let mut bridge = Self::seeded(engine, seed, ACROSS, both.pick(far.map(|rank| rank as usize)), rank);
+        let both = Self::seeded(engine, seed, BOTH_SIDES, both, Rank(near.start + rank.0));
+        (bridge.size, bridge.sides) = (size, Some(Sides { both, near }.into()));
+        bridge
+    }
+
+    /// The number of members on the other side, if this is a bridge.
+    #[inline]
+    pub fn remote_size(&self) -> Option<u32> {
+        self.sides.as_ref().map(|_| self.peers())
+    }
+
+    /// The members of this side, in rank order.
+    pub fn members(&self) -> Vec<MemberId> {
+        match self.sides.as_deref() {
+            Some(Sides { both, near }) => {
+                both.remote_members().drain(near.start as usize..near.end as usize).collect()
+            }
+            None => self.remote_members(),
+        }
+    }
+
+    /// The members that ranks name in a send or receive: the other side of a bridge, else all.
+    pub fn remote_members(&self) -> Vec<MemberId> {
+        self.members.iter().map(|member| self.lane.engine().peers.member_id(member.link)).collect()
+    }
+
+    #[inline]
+    pub(crate) fn require_one_side(&self, what: &str) -> Result<()> {
+        match self.sides {
+            None => Ok(()),
+            Some(_) => Err(ErrorKind::Bridge(format!(
+                "{what} needs a group with one side, not a bridge; merge it first"
+            ))
+            .into()),
+        }
+    }
+
+    fn sides(&self, what: &str) -> Result<&Sides> {
+        self.sides.as_deref().ok_or_else(|| {
+            ErrorKind::Bridge(format!("{what} needs a bridge, but this group has one side")).into()
+        })
+    }
+
+    /// One group of both sides of a bridge. The side that says `high` comes last. Every member calls this.
+    pub fn merge(&self, high: bool) -> Result<Self> {
+        let both = &self.sides("merging")?.both;
+        Ok(both.split(Some(0), high.into())?.expect("a colour was given"))
+    }
+
+    pub(crate) fn duplicate_bridge(&self, sides: &Sides) -> Result<Self> {
+        let seed = sides.both.agree_on_seed()?;
+        Ok(Self::two_sided(
+            self.lane.engine(),
+            seed,
+            sides.both.members.clone(),
+            sides.is_first(),
+            self.size(),
+            self.rank(),
+        ))
+    }
+
+    pub(crate) fn split_bridge(&self, sides: &Sides, color: Option<u32>, key: i32) -> Result<Option<Self>> {
+        let Some((seed, mut ranks)) = sides.both.sort_by_color(color, key)? else { return Ok(None) };
+        let boundary = if sides.is_first() { sides.near.end } else { sides.near.start } as usize;
+        ranks.sort_by_key(|&rank| rank >= boundary);
+        let ours: Vec<usize> =
+            ranks.iter().copied().filter(|&rank| (rank < boundary) == sides.is_first()).collect();
+        let rank = ours
+            .iter()
+            .position(|&rank| rank == sides.both.rank().index())
+            .filter(|_| ours.len() < ranks.len());
+        Ok(rank.map(|rank| {
+            Self::two_sided(
+                self.lane.engine(),
+                seed,
+                sides.both.members.pick(ranks),
+                sides.is_first(),
+                ours.len() as u32,
+                Rank(rank as u32),
+            )
+        }))
+    }
+
+    /// Copies one member's `data` to every member of the other side of a bridge. Every member calls this.
+    pub fn broadcast_across<T: Element>(&self, data: &mut [T], part: Across) -> Result<()> {
+        let sides = self.sides("a broadcast across")?;
+        let (both, data) = (&sides.both, data.as_mut_bytes());
+        match part {
+            Across::Root => both
+                .hand_over(Some((data, sides.far(Rank(0)))), None, Ok(()))
+                .map_err(|failure| failure.into_error(both)),
+            Across::Bystander => Ok(()),
+            Across::From(root) => {
+                self.link(root)?;
+                let so_far =
+                    both.hand_over(None, (self.rank() == 0).then_some((&mut *data, sides.far(root))), Ok(()));
+                sides.spread(data, so_far)
+            }
+        }
+    }
+
+    /// Gives each side the combination of the other's inputs.
+    pub(crate) fn allreduce_across(
+        &self,
+        sides: &Sides,
+        input: Option<&[u8]>,
+        output: &mut [u8],
+        reduce: &dyn Reduce,
+    ) -> Result<()> {
+        let mut ours = input.unwrap_or(output).to_vec();
+        let mut so_far = sides.both.within(sides.near.clone(), &mut ours, Some(reduce), Ok(()));
+        if self.rank() == 0 {
+            let far = sides.far(Rank(0));
+            so_far = sides.both.hand_over(Some((&ours, far)), Some((&mut *output, far)), so_far);
+        }
+        sides.spread(output, so_far)
+    }
+
+    /// Waits until every member has called it, and drops the group.
+    ///
+    /// The links to another job close when no group needs them and what was sent on them has arrived.
+    pub fn disconnect(self) -> Result<()> {
+        self.barrier()
+    }
+}
