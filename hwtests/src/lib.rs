@@ -3,4 +3,6 @@
 //! They need root, so they are ignored unless asked for: `cargo test -p weft-hwtests -- --include-ignored`.
 
 pub mod guest;
+pub mod libfabric;
 pub mod rig;
+pub mod workspace;

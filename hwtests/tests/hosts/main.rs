@@ -2,6 +2,7 @@
 
 mod barrier;
 mod locality;
+mod ofi;
 mod progress;
 mod ranks;
 mod reaching;

@@ -10,6 +10,8 @@ use weft_transport::{Group, Result, wait_all};
 
 /// Set in the ranks: a label for each. Pairs with the same label must use shm, and others tcp.
 pub const NODES: &str = "WEFT_TEST_NODES";
+/// Set in the ranks if the fabric between hosts must be another than tcp.
+pub const NETWORK: &str = "WEFT_TEST_NETWORK";
 const CUES: &str = "WEFT_TEST_CUES";
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -53,9 +55,10 @@ fn fail(error: weft_transport::Error) -> ! {
 
 fn check_fabrics(world: &Group, nodes: &str) -> Result<()> {
     let nodes: Vec<&str> = nodes.split(',').collect();
+    let network = env::var(NETWORK).unwrap_or("tcp".into());
     for peer in others(world) {
         if world.counters(peer)?.messages_received > 0 {
-            let expected = if nodes[peer as usize] == nodes[world.rank().index()] { "shm" } else { "tcp" };
+            let expected = if nodes[peer as usize] == nodes[world.rank().index()] { "shm" } else { &network };
             assert_eq!(world.fabric(peer)?.as_deref(), Some(expected), "to rank {peer}");
         }
     }

@@ -24,7 +24,7 @@ fn batch(from: u32, round: u64) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// Sends checked messages of every kind between every pair, until the cue "stop".
-fn mixed_traffic(world: &Group) -> Result<()> {
+pub fn mixed_traffic(world: &Group) -> Result<()> {
     let cues = Cues::get();
     for round in 0.. {
         let (mut sends, mut strided) = (Vec::new(), Vec::new());
@@ -98,10 +98,10 @@ enum Moment {
     MidTransfer,
 }
 
-const MOMENT: &str = "WEFT_TEST_MOMENT";
+pub const MOMENT: &str = "WEFT_TEST_MOMENT";
 
 /// Gives the cue "ready", and goes on until "stop". If idle, rank 0 waits in a receive all that time.
-fn idle_or_busy(world: &Group) -> Result<()> {
+pub fn idle_or_busy(world: &Group) -> Result<()> {
     let cues = Cues::get();
     converse(world)?;
     fs::write(cues.folder().join(format!("pid-{}", world.rank())), process::id().to_string()).unwrap();
@@ -116,7 +116,7 @@ fn idle_or_busy(world: &Group) -> Result<()> {
     world.barrier().and_then(|()| converse(world))
 }
 
-fn signal_rank_1(cues: &Cues, signal: Signal) {
+pub fn signal_rank_1(cues: &Cues, signal: Signal) {
     let pid = fs::read_to_string(cues.folder().join("pid-1")).unwrap().parse().unwrap();
     kill_process(Pid::from_raw(pid).unwrap(), signal).unwrap();
 }

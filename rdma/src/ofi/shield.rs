@@ -7,28 +7,65 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, PoisonError};
-use std::{env, mem, ptr};
+use std::{env, io, mem, panic, ptr, thread};
 
 use crate::thread::without_signals;
 
-/// Runs a call that sets libfabric up. Threads that it starts take no signals, and its handlers are removed.
-pub(super) fn sparing_signals<T>(call: impl FnOnce() -> T) -> T {
+/// Runs a call that sets libfabric up, on a thread that can neither take signals nor set their handlers.
+/// Threads that the call starts inherit both, and if it pins the calling thread, that is not one of ours.
+pub(super) fn sparing_signals<T: Send>(call: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    let shielded = || if forbid_handlers() { call() } else { removing_handlers(call) };
+    thread::scope(|scope| {
+        let spawn = || thread::Builder::new().name("weft-ofi".into()).spawn_scoped(scope, shielded);
+        without_signals(spawn)?.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    })
+}
+
+/// Has the kernel refuse this thread's attempts to set a standard signal's handler. Says whether it will.
+///
+/// Putting handlers back afterwards is second best, since a runtime's other threads may fault meanwhile.
+fn forbid_handlers() -> bool {
+    let step = |code: u32, k: u32, jt: u8, jf: u8| libc::sock_filter { code: code as u16, jt, jf, k };
+    let load = |offset: usize| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32, 0, 0);
+    let skip = |test: u32, value: u32, if_so, if_not| step(libc::BPF_JMP | test, value, if_so, if_not);
+    let arguments = mem::offset_of!(libc::seccomp_data, args);
+    let mut filter = [
+        load(mem::offset_of!(libc::seccomp_data, nr)),
+        skip(libc::BPF_JEQ, libc::SYS_rt_sigaction as u32, 0, 7),
+        load(arguments),
+        skip(libc::BPF_JGT, libc::SIGSYS as u32, 5, 0),
+        // The two halves of the pointer to the new action, which is null in a query.
+        load(arguments + 8),
+        skip(libc::BPF_JEQ, 0, 0, 2),
+        load(arguments + 12),
+        skip(libc::BPF_JEQ, 0, 1, 0),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0, 0),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // Without the flag, older kernels would slow the provider's threads down as if they were sandboxes.
+    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+    rustix::thread::set_no_new_privs(true).is_ok()
+        // SAFETY: the kernel copies the program, and applies it to this thread alone.
+        && unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } == 0
+}
+
+/// Runs `call`, and then removes the handlers that libfabric set.
+fn removing_handlers<T>(call: impl FnOnce() -> T) -> T {
     // Or one call could take another's handlers for the application's.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    without_signals(|| {
-        let before: Vec<_> = (1..=libc::SIGSYS).map(|signal| (signal, disposition(signal))).collect();
-        let result = call();
-        for (signal, old) in before {
-            let handler = disposition(signal).sa_sigaction;
-            // Another thread may have set a handler of its own meanwhile, which must stay.
-            if handler != old.sa_sigaction && is_libfabrics(handler) {
-                // SAFETY: this is what the signal had a moment ago.
-                unsafe { libc::sigaction(signal, &raw const old, ptr::null_mut()) };
-            }
+    let before: Vec<_> = (1..=libc::SIGSYS).map(|signal| (signal, disposition(signal))).collect();
+    let result = call();
+    for (signal, old) in before {
+        let handler = disposition(signal).sa_sigaction;
+        // Another thread may have set a handler of its own meanwhile, which must stay.
+        if handler != old.sa_sigaction && is_libfabrics(handler) {
+            // SAFETY: this is what the signal had a moment ago.
+            unsafe { libc::sigaction(signal, &raw const old, ptr::null_mut()) };
         }
-        result
-    })
+    }
+    result
 }
 
 fn disposition(signal: libc::c_int) -> libc::sigaction {

@@ -1,32 +1,11 @@
 //! The engine's own tests and the MPI test programs, with verbs as their only fabric.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 use weft_hwtests::guest::{Guest, quote};
-
-const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-/// Where this program was built, and in which profile's folder.
-fn build_folders() -> [PathBuf; 2] {
-    let program = env::current_exe().unwrap();
-    [3, 2].map(|up| program.ancestors().nth(up).unwrap().into())
-}
-
-fn stderr_of(command: &mut Command) -> String {
-    let output = command.current_dir(WORKSPACE).output().unwrap();
-    let text = String::from_utf8_lossy(&output.stderr).into_owned();
-    assert!(output.status.success(), "{command:?} failed:\n{text}");
-    text
-}
-
-fn cargo(arguments: &str) -> String {
-    let [target, folder] = build_folders();
-    let profile = folder.file_name().filter(|&name| name != "debug").unwrap_or("dev".as_ref());
-    let mut cargo = Command::new(env!("CARGO"));
-    stderr_of(cargo.args(arguments.split(' ')).arg("--profile").arg(profile).arg("--target-dir").arg(target))
-}
+use weft_hwtests::workspace::{build_folders, cargo, engine_test_program, stderr_of};
 
 /// Runs a script with verbs as the only fabric, and checks that at least so many mebibytes went over RDMA.
 #[track_caller]
@@ -42,9 +21,7 @@ fn over_verbs(script: &str, mebibytes: u64) {
 }
 
 fn engine_tests(program: &str, filters: &str, mebibytes: u64) {
-    let built = cargo(&format!("test --package weft-transport --no-run --color never --test {program}"));
-    let path = built.rsplit_once('(').and_then(|(_, path)| path.trim().strip_suffix(')')).unwrap();
-    over_verbs(&format!("{} --test-threads 1 {filters}", quote(Path::new(WORKSPACE).join(path))), mebibytes);
+    over_verbs(&format!("{} --test-threads 1 {filters}", quote(engine_test_program(program))), mebibytes);
 }
 
 #[test]

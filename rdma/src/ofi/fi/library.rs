@@ -21,7 +21,7 @@ pub fn load(path: Option<&Path>) -> io::Result<()> {
         return Ok(());
     }
     let mut defaults = vec![
-        // Or TrueScale's library has six signals for as long as it takes to load, which is a fifth of a second.
+        // Or TrueScale's library sets six handlers as it loads, and clears them as the process exits.
         ("IPATH_NO_BACKTRACE", "1"),
         // Weft has a cache. libfabric's patches the allocator, and keeps a closed region open to peers.
         ("FI_MR_CACHE_MONITOR", "disabled"),
