@@ -93,8 +93,17 @@ impl Envelope {
         Some(Tag((self.address >> 32) as u32)).filter(|tag| tag.0 != ANY)
     }
 
-    #[inline]
+    /// Whether a message can have it: ranks and tags are below 2^31, and wildcards are not.
+    #[inline(always)]
+    pub(crate) fn is_valid(&self) -> bool {
+        self.address & (1 << 31 | 1 << 63) == 0
+    }
+
+    #[inline(always)]
     pub(crate) fn shape(&self) -> Shape {
+        if self.is_valid() {
+            return EXACT;
+        }
         usize::from(self.source().is_none()) | usize::from(self.tag().is_none()) << 1
     }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 use weft_fabric::LinkId;
 
+use crate::matcher::Posting;
 use crate::{ContextId, Envelope};
 
 /// How far an operation has got.
@@ -59,14 +60,15 @@ pub struct Report {
 /// Where in a messenger an unfinished operation is.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
-    Posted(u32),
+    Posted,
     Sending(u32),
     /// Matched, and so past cancelling.
     Arriving,
 }
 
 /// One send or receive. Only the messenger that it was given to writes it, until it is done.
-#[derive(Debug, Default)]
+#[derive(Default)]
+#[repr(C)]
 pub struct Operation {
     state: AtomicU8,
     /// One more than the number of whoever wants a notice, or 0.
@@ -76,6 +78,7 @@ pub struct Operation {
     address: AtomicU64,
     length: AtomicUsize,
     stored: AtomicUsize,
+    pub(crate) posting: Posting,
 }
 
 impl Operation {
@@ -90,6 +93,12 @@ impl Operation {
     pub fn is_done(&self) -> bool {
         // Acquire: pairs with `finish`, so the buffer and the report are complete.
         self.state.load(Acquire) > STRANDED
+    }
+
+    /// Whether it has ended with [`Outcome::Completed`].
+    #[inline]
+    pub fn has_completed(&self) -> bool {
+        self.state.load(Acquire) == COMPLETED
     }
 
     /// How far it has got.
@@ -161,7 +170,7 @@ impl Operation {
     #[inline]
     pub(crate) fn set_place(&self, place: Place) {
         let word = match place {
-            Place::Posted(id) => u64::from(id),
+            Place::Posted => 0,
             Place::Sending(id) => 1 << 32 | u64::from(id),
             Place::Arriving => 2 << 32,
         };
@@ -175,7 +184,7 @@ impl Operation {
     pub(crate) fn place(&self) -> Place {
         let word = self.place.load(Relaxed);
         match word >> 32 {
-            0 => Place::Posted(word as u32),
+            0 => Place::Posted,
             1 => Place::Sending(word as u32),
             _ => Place::Arriving,
         }

@@ -3,10 +3,9 @@
 //! A short message is `Eager` and any `More`. A long one, or one out of credit, is an `Offer`, which the
 //! receiver answers either by reading the sender's memory and sending `Taken`, or with `Clear`, for `Data`.
 
-use weft_fabric::{Header, RemoteKey};
+use weft_fabric::{Header, RemoteKey, WHOLE_PAYLOAD};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use crate::envelope::EXACT;
 use crate::{ContextId, Envelope, Generation};
 
 /// A messenger's id for one of its unfinished transfers, which the peer quotes back.
@@ -82,16 +81,19 @@ impl Frame {
         }
     }
 
+    /// The envelope, if this is all of a short message whose sender wants no answer: the commonest frame.
     #[inline(always)]
-    pub fn is_eager(header: Header) -> bool {
-        header.0[0] as u8 == EAGER
+    pub fn whole_message(Header([first, context, address]): Header, length: usize) -> Option<Envelope> {
+        let envelope = Envelope { context: ContextId(context), address };
+        let expected = Self::Eager { envelope, length, ticket: NO_TICKET }.encode().0[0];
+        (length <= WHOLE_PAYLOAD && first == expected && envelope.is_valid()).then_some(envelope)
     }
 
     #[inline(always)]
     pub fn decode(Header([first, second, third]): Header) -> Option<Self> {
         let (detail, ticket) = ((first as u32 >> 8) as usize, (first >> 32) as u32);
         let envelope = Some(Envelope { context: ContextId(second), address: third });
-        let envelope = envelope.filter(|envelope| envelope.shape() == EXACT);
+        let envelope = envelope.filter(Envelope::is_valid);
         Some(match first as u8 {
             EAGER => Self::Eager { envelope: envelope?, length: detail, ticket },
             MORE => Self::More,

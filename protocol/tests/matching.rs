@@ -1,9 +1,11 @@
 //! The hashed matcher against two plain lists searched from the front.
 
+use std::ptr;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use weft_protocol::matcher::{Posted, Unexpected};
-use weft_protocol::{ContextId, Envelope, Rank, Tag};
+use weft_protocol::{ContextId, Envelope, Intent, Operation, Rank, Receive, Tag};
 
 #[derive(Clone, Debug)]
 enum Action {
@@ -50,12 +52,13 @@ proptest! {
     #[test]
     fn it_pairs_what_the_lists_pair(actions in actions()) {
         let (mut posted, mut unexpected) = (Posted::default(), Unexpected::default());
-        let (mut receives, mut messages) = (Vec::<(Envelope, usize, u32)>::new(), Vec::<(Envelope, usize)>::new());
+        let (mut receives, mut messages) = (Vec::<(Envelope, &'static Operation)>::new(), Vec::<(Envelope, usize)>::new());
         for (number, action) in actions.into_iter().enumerate() {
             match action {
                 Action::Arrive(message) => {
                     let expected = take_first(&mut receives, |receive| matches(receive.0, message));
-                    prop_assert_eq!(posted.take(message), expected.map(|receive| receive.1));
+                    let taken = posted.take(message).map(|(_, operation)| ptr::from_ref(operation));
+                    prop_assert_eq!(taken, expected.map(|(_, operation)| ptr::from_ref(operation)));
                     if expected.is_none() {
                         unexpected.push(message, number);
                         messages.push((message, number));
@@ -65,7 +68,10 @@ proptest! {
                     let expected = take_first(&mut messages, |message| matches(pattern, message.0));
                     prop_assert_eq!(unexpected.find(pattern).map(|id| unexpected.remove(id)), expected);
                     if expected.is_none() {
-                        receives.push((pattern, number, posted.push(pattern, number)));
+                        let operation: &'static Operation = Box::leak(Box::default());
+                        // SAFETY: the operation is new.
+                        unsafe { posted.push(&Receive { link: None, pattern, intent: Intent::Peek }, operation) };
+                        receives.push((pattern, operation));
                     }
                 }
                 Action::Hide(pattern) => {
@@ -74,11 +80,13 @@ proptest! {
                     prop_assert_eq!(found.map(|id| *unexpected.get_mut(id).1), expected.map(|message| message.1));
                 }
                 Action::Cancel(index) if !receives.is_empty() => {
-                    let (_, number, id) = receives.remove(index.index(receives.len()));
-                    prop_assert_eq!(posted.remove(id), number);
+                    let (pattern, operation) = receives.remove(index.index(receives.len()));
+                    // SAFETY: the model says that it is posted.
+                    prop_assert_eq!(unsafe { posted.remove(operation) }.pattern, pattern);
                 }
                 Action::Cancel(_) => {}
             }
+            prop_assert_eq!(posted.iter().count(), receives.len());
         }
     }
 }

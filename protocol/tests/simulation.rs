@@ -148,7 +148,8 @@ fn traffic(network: &mut Network, dice: &mut Rng) {
                 let (list, at) =
                     if dice.bool() { (&sends[from][to], from) } else { (&receives[from][to], to) };
                 let node = &mut network.nodes[at];
-                list.last().into_iter().for_each(|last| {
+                // SAFETY: that node started it.
+                list.last().into_iter().for_each(|last| unsafe {
                     node.messenger.cancel(&mut node.endpoint, last.operation, Outcome::Cancelled)
                 });
             }

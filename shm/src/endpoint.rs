@@ -11,18 +11,20 @@ use weft_fabric::{
     Token, WHOLE_PAYLOAD,
 };
 
+use crate::cache::{copy_past_cache, prepare_to_write};
 use crate::doorbell::Doorbell;
 use crate::link::{BYPASSED, Heat, SHORTEST_BYPASS, ShmLink};
 use crate::lookout::{self, Lookout};
 use crate::pool::{Borrowers, Pool, Share, Shortage};
 use crate::ring::Body;
 use crate::segment::Segment;
-use crate::stores::copy_past_cache;
 
 /// A poll takes at most this many frames from one ring, so that no peer starves the others.
 const BATCH: usize = 64;
 /// The longest payload. The receiver copies one out while the sender copies the next in.
 const FRAGMENT: usize = 16 << 10;
+/// So much of the pool is fetched ahead of its use. Beyond that, the processor's own prefetching takes over.
+const PREPARED: usize = 1024;
 /// Polls between reviews of which rings are busy: tens of microseconds, far longer than a write takes to land.
 const REVIEW_INTERVAL: u32 = 4096;
 /// So many rings stay polled however idle they are: that costs 2 ns, and a doorbell costs a cache miss.
@@ -121,6 +123,10 @@ impl ShmEndpoint {
         link.push(header, len as u32 | if bypass.is_some() { BYPASSED } else { 0 }, |body| {
             body[0].store(offset as u64, Relaxed)
         });
+        // The next payload will probably be as long, and go next to this one.
+        (0..len.min(PREPARED))
+            .step_by(64)
+            .for_each(|ahead| prepare_to_write(room.address + len.next_multiple_of(64) + ahead));
         Some(len)
     }
 
@@ -256,6 +262,9 @@ impl Endpoint for ShmEndpoint {
                 && let Some(flow) = link.deliver(id, sink)
             {
                 (taken, satisfied) = (taken + 1, flow.is_break());
+                if taken > 1 {
+                    link.read_ahead();
+                }
             }
             if satisfied {
                 // Whoever has not had a turn goes first next time.

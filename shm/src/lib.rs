@@ -3,6 +3,7 @@
 //! All shared memory is in sealed memfds that travel as descriptors. Nothing has a name, so nothing
 //! outlives the processes, and the size of `/dev/shm` does not matter.
 
+mod cache;
 mod chooser;
 mod connector;
 mod doorbell;
@@ -17,7 +18,6 @@ mod reader;
 mod ring;
 mod segment;
 mod shared;
-mod stores;
 
 /// What the lock-free modules are built from. The model-checking tests substitute their own.
 mod sync {

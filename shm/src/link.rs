@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, Span, WHOLE_PAYLOAD};
 
+use crate::cache::{CAN_BYPASS_CACHE, prepare_to_read, prepare_to_write};
 use crate::chooser::Chooser;
 use crate::doorbell::Doorbell;
 use crate::peer_memory::PeerMemory;
@@ -14,8 +15,10 @@ use crate::reader::{self, Exposures, LONGEST_READ, Reader, Step};
 use crate::ring::{Body, Consumer, Entry, Producer};
 use crate::segment::Segment;
 use crate::shared::Inbox;
-use crate::stores::CAN_BYPASS_CACHE;
 
+/// In slots. Between distant cores these take a stream from 62 to 39 ns a message; longer reaches do worse.
+const WRITE_AHEAD: u64 = 2;
+const READ_AHEAD: u64 = 8;
 /// An entry's note is its payload's length, and this bit if that was written past the cache.
 pub const BYPASSED: u32 = 1 << 31;
 /// Below this, the trip through memory costs more than any cache-to-cache copy measured.
@@ -111,6 +114,7 @@ impl ShmLink {
     #[inline(always)]
     pub fn push(&mut self, header: Header, note: u32, fill: impl FnOnce(&Body)) {
         self.producer.push(&self.outbox.ring, note, header.0, fill);
+        prepare_to_write(self.outbox.ring.address(self.producer.position() + WRITE_AHEAD));
         self.refused = false;
         if self.home.announce(&self.outbox.requests.0.quiet, self.bit) {
             self.bell.ring();
@@ -127,6 +131,12 @@ impl ShmLink {
     pub fn has_frame(&self) -> bool {
         let (mark, awaited) = self.consumer.awaited(&self.inbox.ring);
         mark.load(Relaxed) as u32 == awaited
+    }
+
+    /// Frames are coming in a burst, so later ones are probably there already.
+    #[inline(always)]
+    pub fn read_ahead(&self) {
+        prepare_to_read(self.inbox.ring.address(self.consumer.position() + READ_AHEAD));
     }
 
     /// Delivers the next frame, if there is one.

@@ -52,6 +52,12 @@ impl<const SLOTS: usize> Ring<SLOTS> {
         self.consumed.0.load(Acquire)
     }
 
+    /// Where the slot for a position is.
+    #[inline(always)]
+    pub fn address(&self, position: u64) -> usize {
+        std::ptr::from_ref(self.slot(position)).addr()
+    }
+
     #[inline(always)]
     fn slot(&self, position: u64) -> &Slot {
         &self.slots[position as usize % SLOTS]
@@ -68,6 +74,7 @@ pub struct Producer {
 
 impl Producer {
     /// How many entries have been pushed.
+    #[inline(always)]
     pub fn position(&self) -> u64 {
         self.pushed
     }
@@ -107,6 +114,12 @@ pub struct Consumer {
 }
 
 impl Consumer {
+    /// How many entries have been popped.
+    #[inline(always)]
+    pub fn position(&self) -> u64 {
+        self.popped
+    }
+
     /// The word whose low half will have this value when the next entry is ready.
     #[inline(always)]
     pub fn awaited<'a, const SLOTS: usize>(&self, ring: &'a Ring<SLOTS>) -> (&'a AtomicU64, u32) {

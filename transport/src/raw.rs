@@ -10,7 +10,7 @@ pub use weft_protocol::Mode;
 use weft_protocol::{Claimed, Intent, Outcome, Phase, Receive, Report};
 pub use weft_shm::Mappable;
 
-use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Watcher};
+use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Spent, Watcher};
 use crate::{Error, ErrorKind, Group, Rank, Result, Status, Tag};
 
 /// An operation that has been started.
@@ -216,20 +216,30 @@ impl Request {
     /// If it is not done.
     #[inline(always)]
     pub unsafe fn finish(self) -> (Status, Option<Error>) {
+        let (lane, report) = (self.lane(), self.0.operation.report());
         // SAFETY: the caller's promise.
-        let (lane, report) = (self.lane(), unsafe { self.report() });
+        unsafe { self.end(lane, &report) };
         (Status::of(&report), failure(lane, report))
     }
 
     /// [`Self::finish`] without the wording.
     #[inline(always)]
     pub(crate) unsafe fn report(self) -> Report {
-        assert!(self.is_done(), "a request was finished before it was done");
-        let (lane, report) = (self.lane(), self.0.operation.report());
+        let report = self.0.operation.report();
+        // SAFETY: the caller owns the request.
+        unsafe { self.end(self.lane(), &report) };
+        report
+    }
+
+    #[inline(always)]
+    unsafe fn end(self, lane: &Lane, report: &Report) {
+        assert!(
+            report.outcome == Outcome::Completed || self.is_done(),
+            "a request was finished before it was done"
+        );
         // SAFETY: the caller owns the request.
         unsafe { self.0.end() };
-        lane.recycle(self.0);
-        report
+        lane.recycle(Spent::new(self.0));
     }
 
     /// Finishes a request that this crate started and has waited for.
@@ -260,6 +270,42 @@ impl Request {
             life: self.0.life(),
             watcher: Watcher::Orphan(self.0),
         });
+    }
+}
+
+/// Ends many requests whose statuses no one wants, claiming their lane once for all of them.
+#[derive(Default)]
+pub struct Reaper(Option<(&'static Lane, Spent)>);
+
+impl Reaper {
+    /// Ends `request` if it is done and went well, and says whether it did.
+    ///
+    /// # Safety
+    /// The caller owns the request, and if it is ended neither it nor a copy is used again.
+    #[inline(always)]
+    pub unsafe fn reap(&mut self, request: Request) -> bool {
+        if !request.0.operation.has_completed() {
+            return false;
+        }
+        let lane = request.lane();
+        // SAFETY: the caller's promise.
+        unsafe { request.0.end() };
+        match &mut self.0 {
+            Some((same, spent)) if std::ptr::eq(*same, lane) => spent.add(request.0),
+            other => drop(Self(other.replace((lane, Spent::new(request.0))))),
+        }
+        true
+    }
+}
+
+impl Drop for Reaper {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn recycle(lane: &Lane, spent: Spent) {
+            lane.recycle(spent);
+        }
+        self.0.into_iter().for_each(|(lane, spent)| recycle(lane, spent));
     }
 }
 

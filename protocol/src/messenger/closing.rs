@@ -64,20 +64,28 @@ impl Messenger {
         self.give_up_receives(|receive| receive.link.is_none() && receive.pattern.context == context, ending);
     }
 
-    fn give_up_receives(&mut self, test: impl Fn(&Receive) -> bool, ending: Ending) {
-        let mut waiting = heap::Vec::new_in(Heap);
-        waiting.extend(
-            self.posted.iter().filter(|(.., posted)| test(&posted.0)).map(|(id, _, posted)| (id, posted.1)),
-        );
-        for (id, operation) in waiting {
-            self.receive_outlived_peer(id, operation, ending);
-        }
+    fn posted_where(&self, test: impl Fn(&Receive) -> bool) -> heap::Vec<&'static Operation> {
+        let mut operations = heap::Vec::new_in(Heap);
+        operations
+            .extend(self.posted.iter().filter(|(receive, _)| test(receive)).map(|(_, operation)| operation));
+        operations
     }
 
-    pub(super) fn receive_outlived_peer(&mut self, id: u32, operation: &Operation, ending: Ending) {
+    fn give_up_receives(&mut self, test: impl Fn(&Receive) -> bool, ending: Ending) {
+        // SAFETY: each is posted here.
+        self.posted_where(test)
+            .into_iter()
+            .for_each(|operation| unsafe { self.receive_outlived_peer(operation, ending) });
+    }
+
+    /// # Safety
+    /// `operation` is posted here.
+    #[cold]
+    pub(super) unsafe fn receive_outlived_peer(&mut self, operation: &Operation, ending: Ending) {
         match ending {
             Ending::Finished => self.notices.strand(operation),
-            Ending::Lost => self.unpost(id, Outcome::PeerLost),
+            // SAFETY: the caller's promise.
+            Ending::Lost => unsafe { self.unpost(operation, Outcome::PeerLost) },
         }
     }
 
@@ -87,7 +95,7 @@ impl Messenger {
             !flow.is_flushed()
                 || flow.unfinished_sends > 0
                 || self.transfers.iter().any(|(_, transfer)| transfer.heading.link == link)
-                || self.posted.iter().any(|(.., posted)| posted.0.link == Some(link))
+                || self.posted.iter().any(|(receive, _)| receive.link == Some(link))
                 || self.unexpected.hidden().any(|arrival| arrival.heading.link == link)
         })
     }
@@ -108,8 +116,9 @@ impl Messenger {
         for ticket in self.sends.select(|_| true) {
             self.cancel_send(ticket, Outcome::Cancelled);
         }
-        let mut waiting = heap::Vec::new_in(Heap);
-        waiting.extend(self.posted.iter().map(|(id, ..)| id));
-        waiting.into_iter().for_each(|id| self.unpost(id, Outcome::Cancelled));
+        // SAFETY: each is posted here.
+        self.posted_where(|_| true)
+            .into_iter()
+            .for_each(|operation| unsafe { self.unpost(operation, Outcome::Cancelled) });
     }
 }

@@ -51,7 +51,7 @@ pub(super) struct Flow {
 
 impl Flow {
     /// Queues a frame with no payload.
-    #[inline(never)]
+    #[cold]
     pub fn reply(&mut self, link: LinkId, frame: Frame, chores: &mut Queue<Chore>) {
         if self.state == State::Open {
             self.replies.push(frame);

@@ -26,7 +26,7 @@ use crate::matcher::{Posted, Unexpected};
 use crate::operation::Place;
 use crate::queue::Queue;
 use crate::record::Recorder;
-use crate::wire::{Frame, Ticket};
+use crate::wire::{Frame, NO_TICKET, Ticket};
 use crate::{ContextId, Counters, Event, Operation, Outcome, Report, Slab};
 
 /// Tells apart the links that two processes have had, one after another. Both ends use the same number.
@@ -70,7 +70,7 @@ type Violation = &'static str;
 /// Every method must be given the same endpoint.
 pub struct Messenger {
     flows: LinkTable<Flow>,
-    posted: Posted<(Receive, &'static Operation)>,
+    posted: Posted,
     unexpected: Unexpected<Arrival>,
     sends: Slab<Sending>,
     transfers: Slab<Transfer>,
@@ -187,10 +187,14 @@ impl Messenger {
     }
 
     /// Ends `operation` with `outcome` if nothing has matched it. A send may have to ask its peer first.
-    pub fn cancel(&mut self, endpoint: &mut impl Endpoint, operation: &Operation, outcome: Outcome) {
+    ///
+    /// # Safety
+    /// Unless it is done, `operation` was given to this messenger.
+    pub unsafe fn cancel(&mut self, endpoint: &mut impl Endpoint, operation: &Operation, outcome: Outcome) {
         match operation.place() {
             _ if operation.is_done() => {}
-            Place::Posted(id) => self.unpost(id, outcome),
+            // SAFETY: its place says that it is posted, and the caller that it is ours.
+            Place::Posted => unsafe { self.unpost(operation, outcome) },
             Place::Sending(ticket) => self.cancel_send(ticket, outcome),
             Place::Arriving => {}
         }
@@ -248,7 +252,9 @@ impl Messenger {
         let flow =
             self.flows.get_mut(link).filter(|flow| flow.state == State::Open).ok_or("a closed link")?;
         match Frame::decode(header).ok_or("a frame of no known kind")? {
-            Frame::Eager { .. } => unreachable!("the caller handles these"),
+            Frame::Eager { envelope, length, ticket } => {
+                self.eager_arrived(link, envelope, length, ticket, payload)
+            }
             Frame::More => self.more_arrived(link, payload),
             Frame::Offer { envelope, ticket, exposed_in, starved } => {
                 if starved && let Some(bytes) = flow.window.relieve(&mut self.growth_budget) {
@@ -279,11 +285,9 @@ impl Sink for Messenger {
     #[inline(always)]
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
         let expected = !self.posted.is_empty();
-        let handled = match if Frame::is_eager(header) { Frame::decode(header) } else { None } {
-            Some(Frame::Eager { envelope, length, ticket }) => {
-                self.eager_arrived(link, envelope, length, ticket, payload)
-            }
-            _ => self.other_frame((link, header), payload),
+        let handled = match Frame::whole_message(header, payload.len()) {
+            Some(envelope) => self.eager_arrived(link, envelope, payload.len(), NO_TICKET, payload),
+            None => self.other_frame((link, header), payload),
         };
         if let Err(violation) = handled {
             self.expel(link, violation);

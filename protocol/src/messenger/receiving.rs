@@ -125,39 +125,36 @@ fn append(bytes: &mut heap::Vec<u8>, payload: Incoming<'_>) {
 }
 
 impl Messenger {
-    /// Receives or probes for a message, now or when one arrives.
+    /// Receives or probes for a message, now or when one arrives. Says whether all that it did was to post it.
     ///
     /// # Safety
-    /// A buffer stays writable and otherwise unused until `operation` is done.
+    /// `operation` is not in use. A buffer stays writable and otherwise unused until the operation is done.
     #[inline(always)]
     pub unsafe fn receive(
         &mut self,
         endpoint: &mut impl Endpoint,
         receive: &Receive,
         operation: &'static Operation,
-    ) {
+    ) -> bool {
         if let Some(id) = self.unexpected.find(receive.pattern) {
             self.satisfy((receive.intent, operation), id);
             self.do_chores(endpoint);
-            return;
+            return false;
         }
-        let id = self.posted.push(receive.pattern, (*receive, operation));
-        operation.set_place(Place::Posted(id));
-        if let Some(link) = receive.link
-            && !self.flows.get(link).is_some_and(|flow| flow.state == State::Open)
-        {
-            self.posted_without_link(link, id, operation);
+        operation.set_place(Place::Posted);
+        // SAFETY: the caller's promise.
+        unsafe { self.posted.push(receive, operation) };
+        let Some(link) = receive.link else { return true };
+        let linked = self.flows.get(link).is_some_and(|flow| flow.state == State::Open);
+        if !linked && let Some(ending) = self.expect(link) {
+            // SAFETY: it was just posted.
+            unsafe { self.receive_outlived_peer(operation, ending) };
         }
-    }
-
-    #[cold]
-    fn posted_without_link(&mut self, link: LinkId, id: u32, operation: &Operation) {
-        if let Some(ending) = self.expect(link) {
-            self.receive_outlived_peer(id, operation, ending);
-        }
+        linked
     }
 
     /// Notes that a message is awaited from `link`. Says why none can come, if that is so.
+    #[inline(never)]
     pub fn expect(&mut self, link: LinkId) -> Option<Ending> {
         let flow = self.flows.get_or_insert_with(link, Flow::default);
         if flow.state == State::Unlinked {
@@ -195,8 +192,11 @@ impl Messenger {
         self.do_chores(endpoint);
     }
 
-    pub(super) fn unpost(&mut self, id: u32, outcome: Outcome) {
-        let (receive, operation) = self.posted.remove(id);
+    /// # Safety
+    /// `operation` is posted here.
+    pub(super) unsafe fn unpost(&mut self, operation: &Operation, outcome: Outcome) {
+        // SAFETY: the caller's promise.
+        let receive = unsafe { self.posted.remove(operation) };
         self.notices.finish(operation, receive.report(outcome));
     }
 
@@ -256,9 +256,10 @@ impl Messenger {
             .get_mut(heading.link)
             .filter(|flow| flow.state == State::Open && flow.remainder.is_none());
         self.recorder.note(&mut flow.ok_or("a message in the middle of another")?.counters, heading.event());
-        Ok(self.posted.take(heading.envelope).map(|(receive, operation)| (receive.intent, operation)))
+        Ok(self.posted.take(heading.envelope))
     }
 
+    #[cold]
     #[inline(never)]
     fn hold_eager(
         &mut self,
@@ -288,8 +289,7 @@ impl Messenger {
         flow.remainder = partial.then_some(Remainder::Arrival(id));
         while let Some((intent, operation)) = waiting {
             self.satisfy((intent, operation), id);
-            let next = matches!(intent, Intent::Peek).then(|| self.posted.take(envelope)).flatten();
-            waiting = next.map(|(receive, operation)| (receive.intent, operation));
+            waiting = matches!(intent, Intent::Peek).then(|| self.posted.take(envelope)).flatten();
         }
     }
 

@@ -43,11 +43,16 @@ impl Group {
     pub fn scope<'env, T>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
         let mut scope = Scope { group: self, started: RefCell::default(), borrows: PhantomData };
         let value = body(&scope)?;
-        let started = scope.started.get_mut();
+        let (started, mut reaper) = (scope.started.get_mut(), raw::Reaper::default());
         started.reverse();
         while let Some(request) = started.pop() {
+            request.wait();
             // SAFETY: the scope owns the request, and no `Pending` outlives `body`.
-            unsafe { request.complete() }?;
+            unsafe {
+                if !reaper.reap(request) {
+                    request.complete()?;
+                }
+            }
         }
         Ok(value)
     }

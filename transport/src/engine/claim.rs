@@ -105,11 +105,12 @@ impl<T: Obeys> Claimable<T> {
         let biased = self.bias.load(Relaxed) == bias;
         if !biased {
             seat.inside.store(false, Release);
-            fence(SeqCst);
+            full_fence();
         }
         biased
     }
 
+    #[cold]
     #[inline(never)]
     fn lock(&self) -> Option<usize> {
         loop {
@@ -146,6 +147,7 @@ impl<T: Obeys> Claimable<T> {
         fence(SeqCst);
     }
 
+    #[cold]
     #[inline(never)]
     fn release_lock(&self) {
         // SAFETY: we hold the lock.
@@ -162,6 +164,11 @@ impl<T: Obeys> Claimable<T> {
         }
         self.unlock();
     }
+}
+
+#[cold]
+fn full_fence() {
+    fence(SeqCst);
 }
 
 /// Exclusive access. End it with [`Claim::release`]; dropping it is for unwinding.
@@ -192,7 +199,7 @@ impl<T: Obeys> Drop for Claim<'_, T> {
         self.claimable.seats[self.bias % SEATS].inside.store(false, Release);
         sync::light_barrier();
         if self.claimable.bias.load(Relaxed) != self.bias {
-            fence(SeqCst);
+            full_fence();
         }
     }
 }

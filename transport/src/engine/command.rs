@@ -126,7 +126,8 @@ impl LaneState {
 
     fn watch(&mut self, slot: &'static Slot, life: u32, watcher: Watcher) {
         if matches!(watcher, Watcher::Orphan(_)) && slot.operation.phase() == Phase::Stranded {
-            self.messenger.cancel(&mut self.routes, &slot.operation, Outcome::PeerFinished);
+            // SAFETY: an orphan stays with its lane.
+            unsafe { self.messenger.cancel(&mut self.routes, &slot.operation, Outcome::PeerFinished) };
         }
         let changed = matches!(watcher, Watcher::Task(_)) && slot.operation.phase() == Phase::Stranded;
         if changed || !slot.is_unfinished(life) {
@@ -159,14 +160,15 @@ impl Obeys for LaneState {
             }
             // SAFETY: as above.
             Command::Receive(receive, slot) => unsafe {
-                messenger.receive(routes, &receive, &slot.operation)
+                messenger.receive(routes, &receive, &slot.operation);
             },
             // SAFETY: as above.
             Command::ReceiveClaimed(message, buffer, slot) => unsafe {
                 messenger.receive_claimed(routes, message, buffer, &slot.operation);
             },
             Command::Cancel { slot, life, outcome } if slot.is_unfinished(life) => {
-                messenger.cancel(routes, &slot.operation, outcome);
+                // SAFETY: this use of the slot was started on this lane.
+                unsafe { messenger.cancel(routes, &slot.operation, outcome) };
             }
             Command::Cancel { .. } => {}
             Command::Watch { slot, life, watcher } => self.watch(slot, life, watcher),

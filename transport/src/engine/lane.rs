@@ -13,7 +13,7 @@ use super::Engine;
 use super::claim::{Claim, Claimable};
 use super::command::{Command, LaneState, Sequel, Watcher};
 use super::routes::EVERYWHERE;
-use super::slot::Slot;
+use super::slot::{Slot, Spent};
 
 #[repr(C, align(128))]
 pub struct Lane {
@@ -124,11 +124,22 @@ impl Lane {
         }
     }
 
+    /// Releases a claim under which no frame or transfer was touched.
+    #[inline(always)]
+    fn release_unchanged(&self, claim: Claim<'_, LaneState>) {
+        if claim.commanded {
+            self.release_with_care(claim, false);
+        } else if claim.release() {
+            self.claim_for_commands();
+        }
+    }
+
     #[cold]
     fn claim_for_commands(&self) {
         self.state.try_claim().into_iter().for_each(|claim| self.release_with_care(claim, false));
     }
 
+    #[cold]
     #[inline(never)]
     fn release_with_care<'a>(&'a self, mut claim: Claim<'a, LaneState>, mut hold: bool) {
         loop {
@@ -232,8 +243,11 @@ impl Lane {
         let LaneState { messenger, routes, spares, .. } = &mut *claim;
         let slot = spares.take().begin(self, receive.link);
         // SAFETY: the caller's promise.
-        unsafe { messenger.receive(routes, receive, &slot.operation) };
-        self.release(claim, self.is_holding());
+        if unsafe { messenger.receive(routes, receive, &slot.operation) } {
+            self.release_unchanged(claim);
+        } else {
+            self.release(claim, self.is_holding());
+        }
         slot
     }
 
@@ -250,12 +264,12 @@ impl Lane {
         slot
     }
 
-    /// Takes back a slot whose use has ended, and sends any frames that were held back.
+    /// Takes back slots whose uses have ended, and sends any frames that were held back.
     #[inline(always)]
-    pub fn recycle(&self, slot: &'static Slot) {
-        if self.try_with(|state| state.spares.give(slot)).is_none() {
-            slot.give_shared();
-        }
+    pub fn recycle(&self, slots: Spent) {
+        let Some(mut claim) = self.state.try_claim() else { return slots.give_shared() };
+        claim.spares.give(slots);
+        if self.is_holding() { self.release_with_care(claim, false) } else { self.release_unchanged(claim) }
     }
 
     /// Counts a poll by the application, and returns its number.

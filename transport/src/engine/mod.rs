@@ -28,7 +28,7 @@ pub use self::pace::Capacity;
 use self::pace::Pace;
 pub use self::routes::{EVERYWHERE, Opened, Route};
 use self::sleepers::Sleepers;
-pub use self::slot::{Keepsake, Slot};
+pub use self::slot::{Keepsake, Slot, Spent};
 pub use self::stack::Stack;
 pub use self::waiting::Patience;
 use crate::closable::Closable;

@@ -30,7 +30,6 @@ pub type Keepsake = Arc<dyn Any + Send + Sync>;
 #[repr(C, align(64))]
 #[derive(Default)]
 pub struct Slot {
-    pub operation: Operation,
     /// Null while it is free.
     lane: AtomicPtr<Lane>,
     /// The link that it waits on, if only one.
@@ -40,6 +39,7 @@ pub struct Slot {
     pub label: AtomicU32,
     index: u32,
     next: AtomicUsize,
+    pub operation: Operation,
     /// Only the request's owner touches it.
     keepsake: UnsafeCell<Option<Keepsake>>,
 }
@@ -49,7 +49,7 @@ unsafe impl Sync for Slot {}
 
 impl Slot {
     /// A free slot from the list that all threads share.
-    #[inline(never)]
+    #[cold]
     pub fn take_shared() -> &'static Self {
         // SAFETY: only slots' `next` fields are put on this list.
         FREE.pop()
@@ -71,7 +71,7 @@ impl Slot {
         &chunk[0]
     }
 
-    #[inline(never)]
+    #[cold]
     pub fn give_shared(&'static self) {
         // SAFETY: the slot is free and static. The pointer is made from the whole slot, as `take_shared` needs.
         unsafe { FREE.push(NonNull::from(self).byte_add(offset_of!(Self, next)).cast()) }
@@ -145,19 +145,52 @@ impl Slot {
 #[derive(Default)]
 pub struct Spares(Option<&'static Slot>);
 
+/// Slots on their way back to a lane, already linked together.
+#[derive(Clone, Copy)]
+pub struct Spent {
+    first: &'static Slot,
+    last: &'static Slot,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn link_to(&self, next: Option<&'static Slot>) {
+        self.next.store(next.map_or(0, |next| ptr::from_ref(next).expose_provenance()), Relaxed);
+    }
+}
+
+impl Spent {
+    #[inline(always)]
+    pub fn new(slot: &'static Slot) -> Self {
+        Self { first: slot, last: slot }
+    }
+
+    /// Slots are reused in the order that they are added, which keeps a window's slots in address order.
+    #[inline(always)]
+    pub fn add(&mut self, slot: &'static Slot) {
+        std::mem::replace(&mut self.last, slot).link_to(Some(slot));
+    }
+
+    #[cold]
+    pub fn give_shared(self) {
+        let mut spares = Spares::default();
+        spares.give(self);
+        spares.give_back_all();
+    }
+}
+
 impl Spares {
     #[inline(always)]
     pub fn take(&mut self) -> &'static Slot {
         let Some(slot) = self.0 else { return Slot::take_shared() };
-        // SAFETY: `give` stored the address of a static slot, or 0.
+        // SAFETY: `link_to` stored the address of a static slot, or 0.
         self.0 = unsafe { ptr::with_exposed_provenance::<Slot>(slot.next.load(Relaxed)).as_ref() };
         slot
     }
 
     #[inline(always)]
-    pub fn give(&mut self, slot: &'static Slot) {
-        slot.next
-            .store(self.0.replace(slot).map_or(0, |next| ptr::from_ref(next).expose_provenance()), Relaxed);
+    pub fn give(&mut self, Spent { first, last }: Spent) {
+        last.link_to(self.0.replace(first));
     }
 
     pub fn give_back_all(&mut self) {
