@@ -79,8 +79,29 @@ pub fn test_all(slots: &[Slot], flag: &Cell<c_int>, statuses: &[Status]) -> Resu
 /// Waiting for one request moves them all, so taking them in order loses nothing.
 #[inline(always)]
 pub fn wait_all(slots: &[Slot], statuses: &[Status]) -> Result<()> {
-    let mut batch = Batch::new(statuses);
+    let ended = if statuses.is_empty() { reap(slots) } else { 0 };
+    if ended == slots.len() { Ok(()) } else { wait_for_rest(slots, statuses, ended) }
+}
+
+/// Ends requests with no statuses until one needs more care, and says how many that was.
+#[inline(always)]
+fn reap(slots: &[Slot]) -> usize {
+    let mut reaper = raw::Reaper::default();
     for (index, slot) in slots.iter().enumerate() {
+        match Request::recognise(slot.get()) {
+            // SAFETY: the program owns the request, and its handle is made null below.
+            Some(Request::Active(request)) if unsafe { !reaper.wait_and_reap(request) } => return index,
+            Some(_) => slot.set(abi::REQUEST_NULL),
+            None => return index,
+        }
+    }
+    slots.len()
+}
+
+#[inline(never)]
+fn wait_for_rest(slots: &[Slot], statuses: &[Status], ended: usize) -> Result<()> {
+    let mut batch = Batch::new(statuses);
+    for (index, slot) in slots.iter().enumerate().skip(ended) {
         batch.complete(index, slot)?;
     }
     batch.outcome()

@@ -61,6 +61,13 @@ impl<const WRITABLE: bool> Data<WRITABLE> {
         self.buffer
     }
 
+    /// The same data, if the compiler can then see that it is of a predefined type.
+    #[inline(always)]
+    pub fn plain(self) -> Option<Self> {
+        let span = self.buffer.span().filter(|_| self.datatype.is_none())?;
+        Some(Self { buffer: Buffer::contiguous(span.pointer(), span.len), datatype: None })
+    }
+
     /// The number of bytes once packed.
     #[inline(always)]
     pub fn len(self) -> usize {

@@ -1,4 +1,6 @@
 //! Starting sends and receives. A peer of `None` is `MPI_PROC_NULL`.
+//!
+//! Each is compiled twice: inline for its commonest arguments, where most of it folds away, and apart for the rest.
 
 use weft_transport::raw::{self, Mode};
 
@@ -18,7 +20,28 @@ pub fn send(
     to: Option<Destination>,
     mode: Mode,
 ) -> Result<Request> {
-    let Some(Destination { rank, tag }) = to else { return Ok(Request::Sent) };
+    #[inline(never)]
+    fn uncommon(
+        (call, comm, data, to, mode): (Call, Communicator, Readable, Destination, Mode),
+    ) -> Result<Request> {
+        start_send(call, comm, data, to, mode)
+    }
+    match (to, data.plain()) {
+        (None, _) => Ok(Request::Sent),
+        (Some(to), Some(data)) if data.len() <= raw::SHORT_MESSAGE => start_send(call, comm, data, to, mode),
+        (Some(to), _) => uncommon((call, comm, data, to, mode)),
+    }
+}
+
+#[inline(always)]
+fn start_send(
+    call: Call,
+    comm: Communicator,
+    data: Readable,
+    to: Destination,
+    mode: Mode,
+) -> Result<Request> {
+    let Destination { rank, tag } = to;
     // SAFETY: the data stays readable until the send completes, and `started` keeps its layout as long.
     let request = unsafe {
         match call {
@@ -31,7 +54,21 @@ pub fn send(
 
 #[inline(always)]
 pub fn receive(comm: Communicator, data: Writable, from: Option<Pattern>) -> Result<Request> {
-    let Some(Pattern { source, tag }) = from else { return Ok(Request::FromNobody) };
+    #[inline(never)]
+    fn uncommon((comm, data, from): (Communicator, Writable, Pattern)) -> Result<Request> {
+        start_receive(comm, data, from)
+    }
+    match (from, data.plain()) {
+        (None, _) => Ok(Request::FromNobody),
+        (Some(from @ Pattern { source: Some(_), tag: Some(_) }), Some(data)) => {
+            start_receive(comm, data, from)
+        }
+        (Some(from), _) => uncommon((comm, data, from)),
+    }
+}
+
+#[inline(always)]
+fn start_receive(comm: Communicator, data: Writable, Pattern { source, tag }: Pattern) -> Result<Request> {
     // SAFETY: the data stays writable until the receive completes, and `started` keeps its layout as long.
     let request = unsafe { raw::recv(comm.group, data.buffer(), source, tag) }?;
     Ok(Request::started(request, comm.handle, data))

@@ -44,13 +44,17 @@ impl Request {
 
     #[inline(always)]
     pub fn resolve(handle: RequestHandle) -> Result<Self> {
+        Self::recognise(handle).ok_or_else(move || handle.invalid())
+    }
+
+    #[inline(always)]
+    pub fn recognise(handle: RequestHandle) -> Option<Self> {
         match handle.index() {
             Some(index) => raw::Request::from_index(index).map(Self::Active),
             None if handle == SENT => Some(Self::Sent),
             None if handle == abi::REQUEST_NULL => Some(Self::Null),
             None => (handle == FROM_NOBODY).then_some(Self::FromNobody),
         }
-        .ok_or_else(move || handle.invalid())
     }
 
     #[inline(always)]

@@ -256,13 +256,14 @@ impl Endpoint for ShmEndpoint {
                 continue;
             }
             (link.heat, moved) = (Heat::Hot, true);
-            let (mut taken, mut satisfied) = (0, false);
-            while taken < BATCH
-                && !satisfied
-                && let Some(flow) = link.deliver(id, sink)
-            {
-                (taken, satisfied) = (taken + 1, flow.is_break());
-                if taken > 1 {
+            let mut satisfied = false;
+            for taken in 0..BATCH {
+                let Some(flow) = link.deliver(id, sink) else { break };
+                if flow.is_break() {
+                    satisfied = true;
+                    break;
+                }
+                if taken > 0 {
                     link.read_ahead();
                 }
             }

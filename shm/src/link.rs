@@ -143,24 +143,41 @@ impl ShmLink {
     #[inline(always)]
     pub fn deliver(&mut self, id: LinkId, sink: &mut dyn Sink) -> Option<ControlFlow<()>> {
         let Entry { note, header, body } = self.consumer.peek(&self.inbox.ring)?;
-        let len = (note & !BYPASSED) as usize;
-        let (mut payload, mut timer, pooled) =
-            (Span::new(body.as_ptr().cast(), len), None, len > WHOLE_PAYLOAD);
-        if pooled {
-            let Some(span) = self.home.span(body[0].load(Relaxed) as usize, len) else {
-                return self.corrupt(id, sink);
-            };
-            (payload, timer) = (span, (len >= SHORTEST_BYPASS).then(|| self.timer()).flatten());
+        let len = note as usize;
+        if len > WHOLE_PAYLOAD {
+            return self.deliver_pooled(id, sink, (note, Header(header), body[0].load(Relaxed)));
         }
-        // SAFETY: the payload lies within the slot or the pool, and both outlive the call.
-        let flow = sink.frame(id, Header(header), unsafe { Incoming::new(payload) });
+        // SAFETY: the payload lies within the slot, which is ours until it is popped.
+        let flow =
+            sink.frame(id, Header(header), unsafe { Incoming::new(Span::new(body.as_ptr().cast(), len)) });
+        self.pop(false);
+        Some(flow)
+    }
+
+    #[inline(never)]
+    fn deliver_pooled(
+        &mut self,
+        id: LinkId,
+        sink: &mut dyn Sink,
+        (note, header, offset): (u32, Header, u64),
+    ) -> Option<ControlFlow<()>> {
+        let len = (note & !BYPASSED) as usize;
+        let Some(payload) = self.home.span(offset as usize, len) else { return self.corrupt(id, sink) };
+        let timer = (len >= SHORTEST_BYPASS).then(|| self.timer()).flatten();
+        // SAFETY: the payload lies within the pool, which outlives the call.
+        let flow = sink.frame(id, header, unsafe { Incoming::new(payload) });
         if let Some(start) = timer {
             self.advise(note & BYPASSED != 0, start, len);
         }
+        self.pop(true);
+        Some(flow)
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, pooled: bool) {
         if self.consumer.pop(&self.inbox.ring, pooled) && self.home.rouse_if(&self.inbox.requests.0.starved) {
             self.bell.ring();
         }
-        Some(flow)
     }
 
     #[cold]
@@ -170,14 +187,12 @@ impl ShmLink {
         Some(ControlFlow::Break(()))
     }
 
-    #[inline(never)]
     fn timer(&mut self) -> Option<Instant> {
         self.long_payloads = self.long_payloads.wrapping_add(1);
         (CAN_BYPASS_CACHE && self.long_payloads.is_multiple_of(TIMING_INTERVAL)).then(Instant::now)
     }
 
     /// Tells the producer which way of filling the pool we read faster.
-    #[inline(never)]
     fn advise(&mut self, bypassed: bool, start: Instant, len: usize) {
         let handicap = if bypassed { BYPASS_HANDICAP } else { 1.0 };
         self.bypass.record(bypassed, start.elapsed().as_secs_f32() * handicap / len as f32);

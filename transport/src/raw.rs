@@ -13,6 +13,9 @@ pub use weft_shm::Mappable;
 use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Spent, Watcher};
 use crate::{Error, ErrorKind, Group, Rank, Result, Status, Tag};
 
+/// A message of up to this many bytes takes the shortest path, on every fabric.
+pub const SHORT_MESSAGE: usize = weft_fabric::WHOLE_PAYLOAD;
+
 /// An operation that has been started.
 #[derive(Clone, Copy)]
 pub struct Request(pub(crate) &'static Slot);
@@ -278,14 +281,17 @@ impl Request {
 pub struct Reaper(Option<(&'static Lane, Spent)>);
 
 impl Reaper {
-    /// Ends `request` if it is done and went well, and says whether it did.
+    /// Waits for `request`. Ends it if it went well, and says whether it did.
     ///
     /// # Safety
     /// The caller owns the request, and if it is ended neither it nor a copy is used again.
     #[inline(always)]
-    pub unsafe fn reap(&mut self, request: Request) -> bool {
+    pub unsafe fn wait_and_reap(&mut self, request: Request) -> bool {
         if !request.0.operation.has_completed() {
-            return false;
+            request.wait_for_progress();
+            if !request.0.operation.has_completed() {
+                return false;
+            }
         }
         let lane = request.lane();
         // SAFETY: the caller's promise.

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ptr;
 
+use weft_fabric::Buffer;
+
 use super::Lists;
 use crate::envelope::{EXACT, SHAPES};
 use crate::{ContextId, Envelope, Intent, Operation, Receive};
@@ -72,15 +74,27 @@ impl Posted {
     /// Takes out the earliest receive that matches a message.
     #[inline(always)]
     pub fn take(&mut self, envelope: Envelope) -> Option<(Intent, &'static Operation)> {
-        let operation = if self.wildcards > 0 {
-            self.take_earliest(envelope)?
-        } else {
-            let first = self.by_shape[EXACT].first(envelope)?;
-            self.by_shape[EXACT].ends(envelope).first = first.posting.after.get();
-            self.len -= 1;
-            first
-        };
+        let operation =
+            if self.wildcards > 0 { self.take_earliest(envelope) } else { self.take_exact(envelope) }?;
         Some((operation.posting.receive.get().intent, operation))
+    }
+
+    /// [`Self::take`], but only if it is one of a run of plain receives, so that no search or layout is involved.
+    #[inline(always)]
+    pub fn take_obvious(&mut self, envelope: Envelope) -> Option<(Buffer, &'static Operation)> {
+        let (recent, ends) = &self.by_shape[EXACT].recent;
+        let first = ends.first.filter(|_| self.wildcards == 0 && *recent == envelope)?;
+        let Intent::Store(buffer) = first.posting.receive.get().intent else { return None };
+        let span = buffer.span()?;
+        Some((Buffer::contiguous(span.pointer(), span.len), self.take_exact(envelope)?))
+    }
+
+    #[inline(always)]
+    fn take_exact(&mut self, envelope: Envelope) -> Option<&'static Operation> {
+        let first = self.by_shape[EXACT].first(envelope)?;
+        self.by_shape[EXACT].ends(envelope).first = first.posting.after.get();
+        self.len -= 1;
+        Some(first)
     }
 
     #[inline(never)]

@@ -86,6 +86,12 @@ impl Flow {
         !(self.replies.is_empty() && self.backlog.is_empty() && self.streams.is_empty())
     }
 
+    /// Whether a message may begin now.
+    #[inline(always)]
+    pub fn awaits_message(&self) -> bool {
+        self.state == State::Open && self.remainder.is_none()
+    }
+
     pub fn awaits_peer(&self) -> bool {
         self.state == State::Open && !self.is_flushed()
     }

@@ -26,7 +26,7 @@ use crate::matcher::{Posted, Unexpected};
 use crate::operation::Place;
 use crate::queue::Queue;
 use crate::record::Recorder;
-use crate::wire::{Frame, NO_TICKET, Ticket};
+use crate::wire::{Frame, Ticket};
 use crate::{ContextId, Counters, Event, Operation, Outcome, Report, Slab};
 
 /// Tells apart the links that two processes have had, one after another. Both ends use the same number.
@@ -243,12 +243,23 @@ impl Messenger {
         self.recorder.iter()
     }
 
+    /// Past the last posted receive, frames are cheaper left where they are than queued as unexpected.
+    #[inline(always)]
+    fn appetite(&self) -> ControlFlow<()> {
+        if self.posted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
     #[inline(never)]
-    fn other_frame(
-        &mut self,
-        (link, header): (LinkId, Header),
-        payload: Incoming<'_>,
-    ) -> Result<(), Violation> {
+    fn any_frame(&mut self, (link, header): (LinkId, Header), payload: Incoming<'_>) -> ControlFlow<()> {
+        let expecting = !self.posted.is_empty();
+        if let Err(violation) = self.dispatch(link, header, payload) {
+            self.expel(link, violation);
+        }
+        if expecting { self.appetite() } else { ControlFlow::Continue(()) }
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> Result<(), Violation> {
         let flow =
             self.flows.get_mut(link).filter(|flow| flow.state == State::Open).ok_or("a closed link")?;
         match Frame::decode(header).ok_or("a frame of no known kind")? {
@@ -284,16 +295,10 @@ impl Messenger {
 impl Sink for Messenger {
     #[inline(always)]
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
-        let expected = !self.posted.is_empty();
-        let handled = match Frame::whole_message(header, payload.len()) {
-            Some(envelope) => self.eager_arrived(link, envelope, payload.len(), NO_TICKET, payload),
-            None => self.other_frame((link, header), payload),
-        };
-        if let Err(violation) = handled {
-            self.expel(link, violation);
+        match Frame::whole_message(header, payload.len()) {
+            Some(envelope) if self.expected_message_arrived(link, envelope, payload) => self.appetite(),
+            _ => self.any_frame((link, header), payload),
         }
-        // Past the last posted receive, frames are cheaper left where they are than queued as unexpected.
-        if expected && self.posted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn access_ended(&mut self, _: LinkId, Token(ticket): Token, succeeded: bool) {

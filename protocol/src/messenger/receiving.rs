@@ -225,6 +225,25 @@ impl Messenger {
         self.flows.get_mut(link).expect("a frame came from a link that was never opened")
     }
 
+    /// Receives a whole message if that takes no search. Otherwise does nothing, and says so.
+    #[inline(always)]
+    pub(super) fn expected_message_arrived(
+        &mut self,
+        link: LinkId,
+        envelope: Envelope,
+        payload: Incoming<'_>,
+    ) -> bool {
+        let Some(flow) = self.flows.get_mut(link).filter(|flow| flow.awaits_message()) else { return false };
+        let Some((buffer, operation)) = self.posted.take_obvious(envelope) else { return false };
+        let heading = Heading { link, envelope, length: payload.len(), ticket: NO_TICKET };
+        self.recorder.note(&mut flow.counters, heading.event());
+        // SAFETY: the caller of `receive` lent the buffer until the operation is done.
+        unsafe { payload.copy_into(&buffer, 0) };
+        self.notices.finish(operation, heading.report(buffer.len()));
+        flow.consume(link, heading.length, &mut self.chores);
+        true
+    }
+
     #[inline(always)]
     pub(super) fn eager_arrived(
         &mut self,
@@ -251,15 +270,11 @@ impl Messenger {
     /// Counts a new message, and takes out the receive or probe that is first in line for it.
     #[inline(always)]
     fn message_arrived(&mut self, heading: Heading) -> Result<Option<Taker>, Violation> {
-        let flow = self
-            .flows
-            .get_mut(heading.link)
-            .filter(|flow| flow.state == State::Open && flow.remainder.is_none());
+        let flow = self.flows.get_mut(heading.link).filter(|flow| flow.awaits_message());
         self.recorder.note(&mut flow.ok_or("a message in the middle of another")?.counters, heading.event());
         Ok(self.posted.take(heading.envelope))
     }
 
-    #[cold]
     #[inline(never)]
     fn hold_eager(
         &mut self,

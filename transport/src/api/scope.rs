@@ -46,10 +46,9 @@ impl Group {
         let (started, mut reaper) = (scope.started.get_mut(), raw::Reaper::default());
         started.reverse();
         while let Some(request) = started.pop() {
-            request.wait();
             // SAFETY: the scope owns the request, and no `Pending` outlives `body`.
             unsafe {
-                if !reaper.reap(request) {
+                if !reaper.wait_and_reap(request) {
                     request.complete()?;
                 }
             }
