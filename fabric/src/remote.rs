@@ -1,5 +1,8 @@
 //! The optional part of the contract: reaching into another process's memory.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::{LinkId, Span};
@@ -51,6 +54,51 @@ pub enum Action {
         /// The value that it then gets.
         new: u64,
     },
+}
+
+impl Action {
+    /// Whether it is one of the two that change a word atomically.
+    pub fn is_atomic(self) -> bool {
+        !matches!(self, Self::Read | Self::Write)
+    }
+
+    /// Carries out an atomic on this processor and returns the old value, if `word` is an aligned word.
+    ///
+    /// # Safety
+    /// `word` is valid for reads and writes.
+    pub unsafe fn apply(self, word: Span) -> Option<u64> {
+        let is_word = word.len == size_of::<u64>() && word.address.is_multiple_of(word.len);
+        // SAFETY: it is valid by the caller's promise, and was just found to be aligned.
+        let word = is_word.then(|| unsafe { AtomicU64::from_ptr(word.pointer().cast()) })?;
+        match self {
+            Self::FetchAdd(addend) => Some(word.fetch_add(addend, SeqCst)),
+            Self::CompareSwap { expected, new } => {
+                Some(word.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|found| found))
+            }
+            Self::Read | Self::Write => None,
+        }
+    }
+}
+
+impl Access {
+    /// Carries it out on `theirs`, the peer's bytes as this process can address them. Says whether it could.
+    ///
+    /// # Safety
+    /// `self.local` and `theirs` are equally long, and valid for the action.
+    pub unsafe fn perform_on(&self, theirs: Span) -> bool {
+        let (ours, len) = (self.local.pointer(), self.local.len);
+        // SAFETY: the caller's promise. An atomic has an old value only if the length is that of a word.
+        unsafe {
+            match self.action {
+                Action::Read => ours.copy_from(theirs.pointer(), len),
+                Action::Write => ours.copy_to(theirs.pointer(), len),
+                atomic => {
+                    return atomic.apply(theirs).map(|old| ours.cast::<u64>().write_unaligned(old)).is_some();
+                }
+            }
+        }
+        true
+    }
 }
 
 /// What a link can do besides reading. The engine does the rest with frames.

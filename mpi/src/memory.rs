@@ -3,28 +3,26 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use weft_transport::raw::Mappable;
-
-use crate::abi;
 use crate::error::{Result, bail, error};
 use crate::handle::{Handle, InfoHandle};
+use crate::{abi, runtime};
 
-/// Mappable memory comes in whole pages, and messages smaller than one go through the rings anyway.
-const SMALLEST_MAPPABLE: usize = 4096;
+/// Registered memory comes in whole pages, and messages smaller than one go through the rings anyway.
+const SMALLEST_REGISTERED: usize = 4096;
 
 /// Each block's owner, by address. Only allocating and releasing take this lock, as they would malloc's.
 static BLOCKS: Mutex<BTreeMap<usize, Box<dyn Send>>> = Mutex::new(BTreeMap::new());
 
-/// Memory that peers on this host can copy from and to directly, if such can be had.
+/// Memory that peers on this host can map and that adapters stay registered for, if such can be had.
 pub fn allocate(size: isize, info: InfoHandle) -> Result<*mut u8> {
     if !matches!(info, abi::INFO_NULL | abi::INFO_ENV) {
         return Err(info.invalid());
     }
     let Ok(size) = usize::try_from(size) else { bail!(Arg, "size is {size}, which is negative") };
-    if size >= SMALLEST_MAPPABLE
-        && let Ok(block) = Mappable::new(size)
+    if size >= SMALLEST_REGISTERED
+        && let Ok(mut block) = runtime::get()?.job.world().allocate::<u8>(size)
     {
-        return Ok(hand_out(block.span().pointer(), block));
+        return Ok(hand_out(block.as_mut_ptr(), block));
     }
     // Aligned for any C type, and never empty, so that every block has an address of its own.
     let mut block = Vec::<u128>::new();

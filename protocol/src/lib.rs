@@ -1,7 +1,8 @@
 //! Weft's messaging logic as state machines: no system calls, clocks or threads.
 //!
-//! A [`Messenger`] turns tagged sends and receives into the frames of any fabric. A [`schedule`] lists the
-//! messages of a collective. Both run unchanged on the in-memory fabric, which is how they are tested.
+//! A [`Messenger`] turns tagged sends and receives, and one-sided accesses, into the frames of any fabric.
+//! A [`schedule`] lists the messages of a collective. Both run unchanged on the in-memory fabric, which is how
+//! they are tested.
 
 mod credit;
 mod envelope;
@@ -17,7 +18,10 @@ mod slab;
 mod wire;
 
 pub use envelope::{ContextId, Envelope, Rank, Tag};
-pub use messenger::{Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, Receive, Unsent};
+pub use messenger::{
+    Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, OneSided, Receive, Unsent,
+    WindowId,
+};
 pub use operation::{Operation, Outcome, Phase, Report};
 pub use record::{Counters, Event, EventKind};
 pub use replay::Replay;

@@ -33,6 +33,10 @@ pub enum Outcome {
     PeerLost,
     /// The peer had finished, and the wait for it was given up.
     PeerFinished,
+    /// The window had been closed, or was closed meanwhile.
+    WindowClosed,
+    /// The fabric failed in the middle of an atomic, which may or may not have taken effect.
+    Unknown,
 }
 
 const PENDING: u8 = 0;
@@ -41,6 +45,8 @@ const COMPLETED: u8 = Outcome::Completed as u8;
 const CANCELLED: u8 = Outcome::Cancelled as u8;
 const TRUNCATED: u8 = Outcome::Truncated as u8;
 const PEER_LOST: u8 = Outcome::PeerLost as u8;
+const PEER_FINISHED: u8 = Outcome::PeerFinished as u8;
+const WINDOW_CLOSED: u8 = Outcome::WindowClosed as u8;
 
 /// What became of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +68,7 @@ pub struct Report {
 pub(crate) enum Place {
     Posted,
     Sending(u32),
-    /// Matched, and so past cancelling.
+    /// Matched or one-sided, and so past cancelling.
     Arriving,
 }
 
@@ -119,7 +125,9 @@ impl Operation {
             CANCELLED => Outcome::Cancelled,
             TRUNCATED => Outcome::Truncated,
             PEER_LOST => Outcome::PeerLost,
-            _ => Outcome::PeerFinished,
+            PEER_FINISHED => Outcome::PeerFinished,
+            WINDOW_CLOSED => Outcome::WindowClosed,
+            _ => Outcome::Unknown,
         };
         Report {
             outcome,

@@ -24,6 +24,10 @@ impl<T: Copy> Queue<T> {
         self.items.get(self.head).copied()
     }
 
+    pub fn front_mut(&mut self) -> Option<&mut T> {
+        self.items.get_mut(self.head)
+    }
+
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         let item = self.front()?;

@@ -24,6 +24,10 @@ pub struct Counters {
     pub rendezvous: u64,
     /// Messages received by reading the sender's memory.
     pub direct_reads: u64,
+    /// Accesses to its windows that the fabric carried out.
+    pub direct_accesses: u64,
+    /// Accesses to its windows that went as frames, for its processor to carry out.
+    pub framed_accesses: u64,
 }
 
 impl AddAssign for Counters {
@@ -35,6 +39,8 @@ impl AddAssign for Counters {
         self.unexpected += other.unexpected;
         self.rendezvous += other.rendezvous;
         self.direct_reads += other.direct_reads;
+        self.direct_accesses += other.direct_accesses;
+        self.framed_accesses += other.framed_accesses;
     }
 }
 

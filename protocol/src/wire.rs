@@ -55,6 +55,8 @@ const RETRACT: u8 = 7;
 const RETRACTED: u8 = 8;
 const DECLINED: u8 = 9;
 const CREDIT: u8 = 10;
+/// This kind and those above it belong to one-sided access.
+pub(crate) const FIRST_WINDOW_KIND: u8 = 32;
 
 impl Frame {
     /// The first word is the kind (8 bits), a detail (24) and a ticket (32).

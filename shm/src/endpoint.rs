@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{
-    Access, Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteKey, RemoteMemory, Rights, Sink, Span,
-    Token, WHOLE_PAYLOAD,
+    Abilities, Access, Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteKey, RemoteMemory, Rights,
+    Sink, Span, Token, WHOLE_PAYLOAD,
 };
 
 use crate::cache::{copy_past_cache, prepare_to_write};
+use crate::direct;
 use crate::doorbell::Doorbell;
 use crate::link::{BYPASSED, Heat, SHORTEST_BYPASS, ShmLink};
 use crate::lookout::{self, Lookout};
@@ -297,8 +298,11 @@ impl Endpoint for ShmEndpoint {
 }
 
 impl RemoteMemory for ShmEndpoint {
-    unsafe fn expose(&mut self, id: LinkId, span: Span, _: Rights) -> Option<RemoteKey> {
-        Some(self.transferring_link(id).exposures.add(span))
+    unsafe fn expose(&mut self, id: LinkId, span: Span, rights: Rights) -> Option<RemoteKey> {
+        Some(match rights {
+            Rights::Read => self.transferring_link(id).exposures.add(span),
+            Rights::All => direct::key(span),
+        })
     }
 
     fn withdraw(&mut self, id: LinkId, key: RemoteKey) {
@@ -307,8 +311,15 @@ impl RemoteMemory for ShmEndpoint {
 
     unsafe fn start(&mut self, id: LinkId, access: Access, token: Token) {
         let link = self.transferring_link(id);
+        if direct::is_direct(access.key) {
+            return link.direct.push(access, token);
+        }
         link.reader.push(access, token);
         link.begin_read();
+    }
+
+    fn abilities(&mut self, id: LinkId, key: RemoteKey) -> Abilities {
+        self.links.get_mut(id).map(|link| direct::abilities(&mut link.memory, key)).unwrap_or_default()
     }
 
     fn prefers_read(&mut self, id: LinkId, from: RemoteKey, len: usize) -> bool {

@@ -6,6 +6,7 @@
 mod cache;
 mod chooser;
 mod connector;
+mod direct;
 mod doorbell;
 mod endpoint;
 mod flags;

@@ -8,6 +8,7 @@ use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, Span, WHOLE_P
 
 use crate::cache::{CAN_BYPASS_CACHE, prepare_to_read, prepare_to_write};
 use crate::chooser::Chooser;
+use crate::direct::Direct;
 use crate::doorbell::Doorbell;
 use crate::peer_memory::PeerMemory;
 use crate::pool::Share;
@@ -54,6 +55,7 @@ pub struct ShmLink {
     pub memory: PeerMemory,
     pub reader: Reader,
     pub exposures: Exposures,
+    pub direct: Direct,
     /// For each size, `true` if frames beat reading.
     routes: [Chooser; SIZE_CLASSES],
     burst: Option<Burst>,
@@ -104,6 +106,7 @@ impl ShmLink {
             memory,
             reader: Reader::default(),
             exposures: Exposures::default(),
+            direct: Direct::default(),
             routes: [Chooser::default(); SIZE_CLASSES],
             burst: None,
             unfinished_transfers: 0,
@@ -199,8 +202,19 @@ impl ShmLink {
         self.inbox.requests.0.bypass_cache.set(self.bypass.choice());
     }
 
-    /// Does one piece of our read and one of the peer's. Says whether anything moved.
+    /// Does one piece of each kind of transfer. Says whether anything moved.
     pub fn advance_transfers(&mut self, id: LinkId, sink: &mut dyn Sink) -> bool {
+        let direct = !self.direct.is_idle();
+        if direct {
+            let ended = |token, succeeded| sink.access_ended(id, token, succeeded);
+            // SAFETY: whoever starts an access lends its memory until it ends or the link is detached.
+            unsafe { self.direct.advance(&mut self.memory, ended) };
+        }
+        self.advance_reads(id, sink) | direct
+    }
+
+    /// Does one piece of our read and one of the peer's. Says whether anything moved.
+    fn advance_reads(&mut self, id: LinkId, sink: &mut dyn Sink) -> bool {
         if !self.reader.is_idle() {
             self.begin_read();
             // SAFETY: whoever starts a read lends its destination until it ends or the link is detached.
@@ -229,7 +243,7 @@ impl ShmLink {
     }
 
     pub fn has_transfers(&self) -> bool {
-        !(self.reader.is_idle() && self.exposures.is_empty())
+        !(self.reader.is_idle() && self.exposures.is_empty() && self.direct.is_idle())
     }
 
     pub fn prefers_read(&mut self, from: RemoteKey, len: usize) -> bool {

@@ -89,8 +89,7 @@ impl PeerMemory {
     /// `local` is valid for the access, and the peer has lent its bytes.
     pub unsafe fn copy(&mut self, way: Way, local: Span, remote: Location, offset: usize) -> bool {
         let address = remote.address.wrapping_add(offset as u64);
-        let in_reach = self.same_process.then_some(Span { address: address as usize, len: local.len });
-        if let Some(theirs) = in_reach.or_else(|| self.mapped(remote, offset, local.len)) {
+        if let Some(theirs) = self.in_reach(remote, offset, local.len) {
             let (from, to) = if way == Way::FromPeer { (theirs, local) } else { (local, theirs) };
             // SAFETY: both are valid by the caller's promise.
             unsafe { to.pointer().copy_from(from.pointer(), local.len) };
@@ -100,6 +99,12 @@ impl PeerMemory {
         self.attachable =
             self.attachable && self.pid.is_some_and(|pid| unsafe { attach(pid, way, local, address) });
         self.attachable
+    }
+
+    /// The peer's `len` bytes `offset` after `remote`, if this process can address them.
+    pub fn in_reach(&mut self, remote: Location, offset: usize, len: usize) -> Option<Span> {
+        let address = (remote.address as usize).wrapping_add(offset);
+        self.same_process.then_some(Span { address, len }).or_else(|| self.mapped(remote, offset, len))
     }
 
     fn mapped(&mut self, remote: Location, offset: usize, len: usize) -> Option<Span> {

@@ -13,7 +13,7 @@ use crate::peer_memory::{Location, PeerMemory, Way};
 use crate::ring::Line;
 
 /// Bounds the time that one poll takes, while the system call stays under 5% of it.
-const LARGEST_PIECE: usize = 512 << 10;
+pub const LARGEST_PIECE: usize = 512 << 10;
 const PIECE_ALIGNMENT: usize = 4096;
 
 /// The read under way on one link, where its sender can see it.

@@ -26,6 +26,19 @@ pub enum ErrorKind {
     /// A buffer does not suit the call, or the members of a collective disagree about its size.
     #[error("{0}")]
     Buffer(String),
+    #[error(
+        "{len} bytes at offset {offset} do not fit in rank {rank}'s part of the window, which has {size}"
+    )]
+    OutOfRange { rank: Rank, offset: usize, len: usize, size: usize },
+    #[error(
+        "an atomic on rank {rank}'s part of the window is at offset {offset}, which is not a multiple of 8"
+    )]
+    Misaligned { rank: Rank, offset: usize },
+    #[error("rank {rank} has closed its part of the window")]
+    WindowClosed { rank: Rank },
+    /// The window can still be used.
+    #[error("the link to rank {rank} failed during an atomic, which may or may not have taken effect")]
+    OutcomeUnknown { rank: Rank },
     /// A process that the operation needs has died or cannot be reached.
     #[error("{me} has lost {peer}: {cause}")]
     PeerLost { me: Process, peer: Process, cause: String },

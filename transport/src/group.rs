@@ -117,6 +117,12 @@ impl Group {
         }
     }
 
+    /// A duplicate that needs no new links, since it is on the same lane. Every member gives the same number.
+    pub(crate) fn twin(&self, random: u64) -> Self {
+        let context = ContextId(random & !RESERVED_BITS | self.lane.index as u64);
+        Self::new(self.lane.engine(), context, self.members.clone(), self.rank)
+    }
+
     /// A group for each `color`, ranked by `key` and then by present rank. Every member calls this.
     ///
     /// ```

@@ -26,6 +26,8 @@
 //! | overlap, with borrowed buffers | [`Group::scope`] |
 //! | use `async` | `.await` a [`Request`], under any executor |
 //! | send part of an array, or several | [`View`], [`Scattered`] |
+//! | reach memory without its owner calling in | [`Group::window`], [`Window`] |
+//! | move the same large buffer often | [`Group::allocate`], [`Registered`] |
 //! | act together | [`Group::barrier`], [`Group::broadcast`], [`Group::allreduce`], [`Group::split`] |
 //! | join separately started programs | [`Port`], [`Group::connect`], [`Group::merge`] |
 //!
@@ -54,8 +56,9 @@ pub use weft_fabric::{Fabric, Layout};
 pub use weft_protocol::{Counters, EventKind, Rank, Tag};
 
 pub use crate::api::{
-    Any, Element, Failed, Message, Pending, Readable, Request, Scattered, Scope, Select, Stable, Status,
-    Strides, View, Writable, test_all, test_any, test_some, wait_all, wait_any, wait_some,
+    Any, Element, Failed, Message, Pending, Readable, Registered, Request, Scattered, Scope, Select, Stable,
+    Status, Strides, View, Window, Word, Writable, test_all, test_any, test_some, wait_all, wait_any,
+    wait_some,
 };
 pub use crate::bridge::Across;
 pub use crate::collective::{Number, Op, Reduce, reduction};

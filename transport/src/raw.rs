@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use weft_fabric::{Buffer, Span};
 pub use weft_protocol::Mode;
 use weft_protocol::{Claimed, Intent, Outcome, Phase, Receive, Report};
-pub use weft_shm::Mappable;
 
 use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Spent, Watcher};
 use crate::{Error, ErrorKind, Group, Rank, Result, Status, Tag};
@@ -125,7 +124,7 @@ impl Message {
     /// # Safety
     /// As for [`recv`].
     pub unsafe fn recv(self, buffer: Buffer) -> Request {
-        Request(self.lane.start_later(None, |slot| Command::ReceiveClaimed(self.id, buffer, slot)))
+        Request(self.lane.start(None, |slot| Command::ReceiveClaimed(self.id, buffer, slot)))
     }
 }
 
@@ -333,6 +332,8 @@ pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
             ErrorKind::Truncated { sender: source, tag, sent: report.length, capacity: report.stored }
         }
         _ if engine.is_finished() => ErrorKind::Finished,
+        (Outcome::WindowClosed, _) => ErrorKind::WindowClosed { rank: source },
+        (Outcome::Unknown, _) => ErrorKind::OutcomeUnknown { rank: source },
         (_, None) => ErrorKind::NoSenderLeft { me, last: engine.peers.last_gone() },
         (outcome, Some(note)) if note.finished || outcome == Outcome::PeerFinished && note.loss.is_none() => {
             ErrorKind::PeerFinished { me, peer: note.process }

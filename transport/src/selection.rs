@@ -114,6 +114,14 @@ impl Selection {
         Ok(first_mentions.map(|(_, name)| name.clone()).collect())
     }
 
+    /// The fabrics that some peer may be reached by.
+    pub fn usable(&self) -> Vec<Arc<dyn Fabric>> {
+        let Preferences { within, between } = &self.preferences;
+        let is_named =
+            |fabric: &&Arc<dyn Fabric>| within.iter().chain(between).any(|name| name == fabric.name());
+        self.fabrics.iter().filter(is_named).cloned().collect()
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<dyn Fabric>> {
         self.fabrics.iter().find(|fabric| fabric.name() == name)
     }

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use common::{noise, other, plan, rank, succeed, swap_noise, variant};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
-use weft_transport::raw::{self, Buffer, Mappable, Mode};
-use weft_transport::{Group, Rank, Result, Tag};
+use weft_transport::{Group, Result};
 
 fn swap_many_sizes(world: &Group) -> Result<()> {
     [8, 5000, 100_000, 16 << 20, 100_000, 16 << 20, 100_000]
@@ -105,21 +104,11 @@ fn mappable_memory_is_read_directly_even_without_attach() {
     in_each_variant(&[""], |_| {
         deny(&ATTACH, libc::EPERM);
         rank(|world| {
-            let (memory, bytes) = (Mappable::new(3 << 20).unwrap(), noise(0, (3 << 20) - 5));
-            let start = memory.span().pointer().wrapping_add(5);
-            // SAFETY: the memory is that long, and outlives the request.
-            unsafe {
-                start.copy_from(bytes.as_ptr(), bytes.len());
-                let sending = raw::send(
-                    world,
-                    Buffer::contiguous(start, bytes.len()),
-                    Rank(other(world)),
-                    Tag(0),
-                    Mode::Standard,
-                )?;
-                assert!(world.recv_vec::<u8>(other(world), 0)?.0 == bytes);
-                sending.unwrap().complete()?;
-            }
+            let (mut memory, bytes) = (world.allocate::<u8>(3 << 20)?, noise(0, (3 << 20) - 5));
+            memory[5..].copy_from_slice(&bytes);
+            let sending = world.isend(&Box::leak(Box::new(memory))[5..], other(world), 0);
+            assert!(world.recv_vec::<u8>(other(world), 0)?.0 == bytes);
+            sending.wait()?;
             assert_eq!(direct_reads(world), 1);
             Ok(())
         });

@@ -48,6 +48,7 @@ impl Messenger {
             self.fail_transfer(ticket, ending.outcome());
         }
         self.give_up_receives(|receive| receive.link == Some(link), ending);
+        self.close_windows_to(link, ending.outcome());
     }
 
     /// Detaches a link that has broken but will be replaced. Reads under way start again as streams.
@@ -57,6 +58,7 @@ impl Messenger {
         {
             self.read_finished(ticket, false);
         }
+        self.suspend_windows(link);
     }
 
     /// Settles the receives from any source in a context whose other members are all gone.
@@ -113,6 +115,7 @@ impl Messenger {
     /// Detaches every link and ends every operation, so that no buffer is in use any more.
     pub fn shut_down(&mut self, endpoint: &mut impl Endpoint) {
         self.flows.ids().for_each(|link| self.close(endpoint, link, Ending::Finished));
+        self.forget_windows();
         for ticket in self.sends.select(|_| true) {
             self.cancel_send(ticket, Outcome::Cancelled);
         }

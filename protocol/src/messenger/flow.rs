@@ -45,6 +45,8 @@ pub(super) struct Flow {
     pub streams: Queue<Ticket>,
     /// Sends of any stage.
     pub unfinished_sends: usize,
+    /// Some window has something to send to the peer, or awaits something from it.
+    pub one_sided: bool,
     scheduled: bool,
     pub counters: Counters,
 }
@@ -83,7 +85,7 @@ impl Flow {
     }
 
     fn has_output(&self) -> bool {
-        !(self.replies.is_empty() && self.backlog.is_empty() && self.streams.is_empty())
+        self.one_sided || !(self.replies.is_empty() && self.backlog.is_empty() && self.streams.is_empty())
     }
 
     /// Whether a message may begin now.
@@ -97,7 +99,7 @@ impl Flow {
     }
 
     pub fn is_flushed(&self) -> bool {
-        self.ending().is_some() || self.unfinished_sends == 0 && self.replies.is_empty()
+        self.ending().is_some() || self.unfinished_sends == 0 && self.replies.is_empty() && !self.one_sided
     }
 
     pub fn ending(&self) -> Option<Ending> {

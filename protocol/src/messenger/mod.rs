@@ -8,6 +8,7 @@ mod closing;
 mod flow;
 mod receiving;
 mod sending;
+mod window;
 
 use std::io;
 use std::ops::ControlFlow;
@@ -21,6 +22,8 @@ use self::receiving::{Arrival, Transfer};
 pub use self::receiving::{Claimed, Intent, Receive};
 use self::sending::Sending;
 pub use self::sending::{Message, Mode, Unsent};
+pub use self::window::{OneSided, WindowId};
+use self::window::{Windows, is_window_frame};
 use crate::credit::{EAGER_CEILING, GROWTH_BUDGET};
 use crate::matcher::{Posted, Unexpected};
 use crate::operation::Place;
@@ -78,6 +81,7 @@ pub struct Messenger {
     notices: Notices,
     growth_budget: usize,
     recorder: Recorder,
+    windows: Windows,
 }
 
 /// Ends operations, and collects notices for the owner.
@@ -120,6 +124,7 @@ impl Default for Messenger {
             notices: Notices(heap::Vec::new_in(Heap)),
             growth_budget: GROWTH_BUDGET,
             recorder: Recorder::default(),
+            windows: Windows::default(),
         }
     }
 }
@@ -157,7 +162,7 @@ impl Messenger {
             self.chores.pop();
             match chore {
                 Chore::Flush(link) => {
-                    moved |= self.flush(endpoint, link);
+                    moved |= self.flush(endpoint, link) | self.flush_windows(endpoint, link);
                     if self.flows.get_mut(link).is_some_and(|flow| flow.reschedule(link, &mut self.chores)) {
                         first_blocked.get_or_insert(link);
                     }
@@ -262,6 +267,9 @@ impl Messenger {
     fn dispatch(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> Result<(), Violation> {
         let flow =
             self.flows.get_mut(link).filter(|flow| flow.state == State::Open).ok_or("a closed link")?;
+        if is_window_frame(header) {
+            return self.window_frame(link, header, payload);
+        }
         match Frame::decode(header).ok_or("a frame of no known kind")? {
             Frame::Eager { envelope, length, ticket } => {
                 self.eager_arrived(link, envelope, length, ticket, payload)
@@ -301,8 +309,10 @@ impl Sink for Messenger {
         }
     }
 
-    fn access_ended(&mut self, _: LinkId, Token(ticket): Token, succeeded: bool) {
-        self.read_finished(ticket, succeeded);
+    fn access_ended(&mut self, link: LinkId, token: Token, succeeded: bool) {
+        if !self.window_access_ended(link, token, succeeded) {
+            self.read_finished(token.0, succeeded);
+        }
     }
 
     fn broken(&mut self, link: LinkId, cause: io::Error) {

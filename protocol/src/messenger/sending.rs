@@ -171,19 +171,26 @@ impl Messenger {
         let ticket =
             self.sends.insert(Sending { message, operation: Some(operation), stage, retracting: false });
         operation.set_place(Place::Sending(ticket));
+        let ending = self.want_link(message.link);
         let flow = self.flows.get_or_insert_with(message.link, Flow::default);
         flow.unfinished_sends += 1;
-        match flow.state {
-            State::Closed(ending) => return self.send_outlived_peer(ticket, ending),
-            State::Unlinked | State::Expected => {
-                flow.state = State::Requested;
-                self.notices.push(Notice::NeedsLink(message.link));
-            }
-            State::Requested | State::Open | State::Expelled => {}
+        if let Some(ending) = ending {
+            return self.send_outlived_peer(ticket, ending);
         }
         flow.backlog.push(ticket);
         flow.schedule(message.link, &mut self.chores);
         self.do_chores(endpoint);
+    }
+
+    /// Asks for `link` if it has never been opened. Says why it is closed, if it is.
+    #[inline]
+    pub(super) fn want_link(&mut self, link: LinkId) -> Option<Ending> {
+        let flow = self.flows.get_or_insert_with(link, Flow::default);
+        if matches!(flow.state, State::Unlinked | State::Expected) {
+            flow.state = State::Requested;
+            self.notices.push(Notice::NeedsLink(link));
+        }
+        flow.ending()
     }
 
     /// Sends what `link` has room for, and says whether anything went.

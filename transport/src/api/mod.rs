@@ -1,13 +1,17 @@
-//! The safe interface to point-to-point messages.
+//! The safe interface to point-to-point messages and one-sided access.
 
 mod buffers;
 mod messaging;
+mod registered;
 mod request;
 mod scope;
 mod views;
+mod window;
 
 pub use self::buffers::{Element, Readable, Stable, Writable};
 pub use self::messaging::{Any, Message, Select, Status};
+pub use self::registered::Registered;
 pub use self::request::{Failed, Request, test_all, test_any, test_some, wait_all, wait_any, wait_some};
 pub use self::scope::{Pending, Scope};
 pub use self::views::{Scattered, Strides, View};
+pub use self::window::{Window, Word};

@@ -3,9 +3,10 @@
 use std::task::Waker;
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Buffer, Endpoint, Link, LinkId};
+use weft_fabric::{Buffer, Endpoint, Link, LinkId, Span};
 use weft_protocol::{
-    Claimed, ContextId, Ending, Generation, Message, Messenger, Notice, Outcome, Phase, Receive, Slab,
+    Claimed, ContextId, Ending, Generation, Message, Messenger, Notice, OneSided, Outcome, Phase, Receive,
+    Slab, WindowId,
 };
 
 use super::claim::Obeys;
@@ -25,6 +26,9 @@ pub enum Command {
     Send(Message, &'static Slot),
     Receive(Receive, &'static Slot),
     ReceiveClaimed(Claimed, Buffer, &'static Slot),
+    OpenWindow(WindowId, Span),
+    Access(OneSided, &'static Slot),
+    CloseWindow(WindowId, &'static Slot),
     Cancel {
         slot: &'static Slot,
         life: u32,
@@ -166,6 +170,16 @@ impl Obeys for LaneState {
             Command::ReceiveClaimed(message, buffer, slot) => unsafe {
                 messenger.receive_claimed(routes, message, buffer, &slot.operation);
             },
+            // SAFETY: whoever left the command keeps the memory until the window's closing is done.
+            Command::OpenWindow(window, memory) => unsafe { messenger.open_window(window, memory) },
+            Command::Access(access, slot) => {
+                // SAFETY: whoever left the command has checked the access, and lends the buffer until it is done.
+                unsafe { messenger.access(routes, access, &slot.operation) };
+                // A fabric may leave an access until it is polled.
+                routes.focus = access.link;
+                messenger.progress(routes);
+            }
+            Command::CloseWindow(window, slot) => messenger.close_window(routes, window, &slot.operation),
             Command::Cancel { slot, life, outcome } if slot.is_unfinished(life) => {
                 // SAFETY: this use of the slot was started on this lane.
                 unsafe { messenger.cancel(routes, &slot.operation, outcome) };

@@ -10,7 +10,7 @@ use weft_protocol::{Message, Outcome, Receive};
 use weft_shm::Lookout;
 
 use super::Engine;
-use super::claim::{Claim, Claimable};
+use super::claim::{Claim, Claimable, Obeys};
 use super::command::{Command, LaneState, Sequel, Watcher};
 use super::routes::EVERYWHERE;
 use super::slot::{Slot, Spent};
@@ -249,6 +249,21 @@ impl Lane {
             self.release(claim, self.is_holding());
         }
         slot
+    }
+
+    /// Starts an operation with a command, which is carried out at once unless another thread has the lane.
+    pub fn start(
+        &'static self,
+        focus: Option<LinkId>,
+        command: impl Fn(&'static Slot) -> Command,
+    ) -> &'static Slot {
+        let started = self.try_with(|state| {
+            let slot = state.spares.take().begin(self, focus);
+            state.obey(command(slot));
+            self.note_move();
+            slot
+        });
+        started.unwrap_or_else(|| self.start_later(focus, command))
     }
 
     /// Starts an operation by way of a command.

@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use weft_fabric::Alarm;
+use weft_fabric::{Alarm, Fabric};
 use weft_protocol::ContextId;
 
 pub use self::command::{Command, LaneState, Watcher};
@@ -46,6 +46,8 @@ pub struct Engine {
     pub pace: CachePadded<Pace>,
     pub sleepers: Sleepers,
     pub alarm: Closable<Alarm>,
+    /// Those that this process may use, for registering memory.
+    pub fabrics: Closable<Vec<Arc<dyn Fabric>>>,
     pub mailbox: Mailbox,
     pub peers: Peers,
     pub identity: OnceLock<Identity>,
@@ -58,13 +60,19 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(threaded: bool, capacity: Capacity, peers: Peers) -> io::Result<&'static Self> {
+    pub fn new(
+        threaded: bool,
+        capacity: Capacity,
+        peers: Peers,
+        fabrics: Vec<Arc<dyn Fabric>>,
+    ) -> io::Result<&'static Self> {
         sync::can_interrupt_threads();
         let engine: &'static Self = Box::leak(Box::new(Self {
             lanes: std::array::from_fn(Lane::new),
             pace: Pace::new(capacity).into(),
             sleepers: Sleepers::default(),
             alarm: Closable::new(Arc::new(Alarm::new()?)),
+            fabrics: Closable::new(Arc::new(fabrics)),
             mailbox: Mailbox::new()?,
             peers,
             identity: OnceLock::new(),
@@ -162,6 +170,7 @@ impl Engine {
             }));
         }
         self.alarm.close();
+        self.fabrics.close();
         self.mailbox.close();
     }
 }

@@ -82,8 +82,8 @@ pub fn start(
             quota < neighbours.min(cpus.map_or(usize::MAX, |cpus| cpus.count() as usize)) as f64
         }),
     };
-    let engine =
-        Engine::new(threaded, capacity, Peers::new(me)).map_err(Error::system("start the engine"))?;
+    let engine = Engine::new(threaded, capacity, Peers::new(me), selection.usable())
+        .map_err(Error::system("start the engine"))?;
     let mut running = Running { engine, thread: None };
     let identity = Identity { card, job: id, rank };
     let mut service = Service::new(engine, directory, settings, selection, identity, listener)
