@@ -176,6 +176,7 @@ impl BarrierFlags {
     }
 
     /// The reason given, if the barrier has been abandoned.
+    #[inline]
     pub fn abandoned(&self) -> Option<u32> {
         self.segment.abandoned.load(Acquire).checked_sub(1).map(|reason| reason as u32)
     }

@@ -112,7 +112,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     },
     Benchmark {
         name: "barrier",
-        about: "one barrier of all ranks; within a host it may use shared memory, whatever the fabric",
+        about: "one of a run of barriers among all ranks",
         ranks: Ranks::All,
         sizes: &[],
         rate: None,

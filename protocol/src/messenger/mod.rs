@@ -284,10 +284,16 @@ impl Messenger {
             Frame::Clear { ticket, reply, length } => self.cleared(link, ticket, reply, length),
             Frame::Data { ticket } => self.data_arrived(link, ticket, payload),
             Frame::Taken { ticket } => self.answered(link, ticket, Outcome::Completed),
-            Frame::Retract { envelope, ticket } => Ok(self.retract(link, envelope, ticket)),
+            Frame::Retract { envelope, ticket } => {
+                self.retract(link, envelope, ticket);
+                Ok(())
+            }
             Frame::Retracted { ticket } => self.answered(link, ticket, Outcome::Cancelled),
             Frame::Declined { ticket } => self.answered(link, ticket, Outcome::PeerFinished),
-            Frame::Credit { bytes } => Ok(flow.allowance.top_up(bytes)),
+            Frame::Credit { bytes } => {
+                flow.allowance.top_up(bytes);
+                Ok(())
+            }
         }
     }
 

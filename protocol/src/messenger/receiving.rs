@@ -261,7 +261,8 @@ impl Messenger {
         }
         match self.message_arrived(heading)? {
             Some((Intent::Store(buffer), operation)) => {
-                Ok(self.accept_eager(heading, payload, buffer, operation))
+                self.accept_eager(heading, payload, buffer, operation);
+                Ok(())
             }
             probe => self.hold_eager((heading, probe), payload),
         }

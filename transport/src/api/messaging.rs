@@ -178,8 +178,8 @@ impl Group {
         from: impl Select<Rank>,
         tag: impl Select<Tag>,
     ) -> Request<B> {
-        // SAFETY: the request keeps the buffer, in place and untouched, until the receive is done.
         Request::start(buffer, true, |buffer| {
+            // SAFETY: the request keeps the buffer, in place and untouched, until the receive is done.
             unsafe { raw::recv(self, buffer.describe_mut(), from.selected(), tag.selected()) }.map(Ok)
         })
     }

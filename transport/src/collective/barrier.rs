@@ -135,7 +135,9 @@ impl Hosts {
                 }
             }
         };
-        let flags = file.and_then(|file| BarrierFlags::join(file, &places, self.me).ok());
+        let flags = file
+            .filter(|_| engine.prefers_shm.load(Relaxed))
+            .and_then(|file| BarrierFlags::join(file, &places, self.me).ok());
         let mut joined = vec![u8::from(flags.is_some()); count];
         self.locally(group, &mut joined)
             .after(so_far)
@@ -156,6 +158,10 @@ impl Round<'_> {
     #[inline(always)]
     fn pass(&self) -> Result<(), Failure> {
         let Self { hosts, flags, number, .. } = *self;
+        // Arrivals for later rounds would make up for the member that is missing from this one.
+        if let Some(tag) = flags.abandoned() {
+            return Err(Failure(Tag(tag)));
+        }
         let (last, one_host) = (flags.arrive(number), hosts.leaders.len() == 1);
         let announced = !(one_host && flags.is_flat());
         if last && one_host && announced {
@@ -239,7 +245,10 @@ impl Round<'_> {
         }
         match (over(), flags.abandoned(), gone) {
             (false, Some(tag), _) => Err(Failure(Tag(tag))),
-            (false, None, Some(rank)) => Err(Failure::gone(rank)),
+            (false, None, Some(rank)) => {
+                flags.abandon(Failure::gone(rank).0.0);
+                Err(Failure::gone(rank))
+            }
             _ => Ok(()),
         }
     }

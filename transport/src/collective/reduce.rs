@@ -36,7 +36,9 @@ struct Elementwise<T, F> {
 impl<T: Element, F: Fn(T, T) -> T> Elementwise<T, F> {
     #[inline(always)]
     fn apply(&self, left: &[u8], right: &mut [u8]) {
-        let read = |bytes: &[u8]| T::read_from_bytes(bytes).ok().expect("a chunk is one element");
+        let read = |bytes: &[u8]| {
+            T::read_from_bytes(bytes).unwrap_or_else(|_| unreachable!("a chunk is one element"))
+        };
         for (left, right) in left.chunks_exact(size_of::<T>()).zip(right.chunks_exact_mut(size_of::<T>())) {
             right.copy_from_slice((self.function)(read(left), read(right)).as_bytes());
         }

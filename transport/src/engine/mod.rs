@@ -55,6 +55,8 @@ pub struct Engine {
     polls_seen: [AtomicU32; LANES],
     /// Whether new groups are spread over the lanes.
     pub threaded: bool,
+    /// Whether the settings choose shared memory within a host, and so allow a barrier to use it.
+    pub prefers_shm: AtomicBool,
     groups_made: AtomicUsize,
     finished: AtomicBool,
 }
@@ -78,6 +80,7 @@ impl Engine {
             identity: OnceLock::new(),
             polls_seen: Default::default(),
             threaded,
+            prefers_shm: AtomicBool::new(false),
             groups_made: AtomicUsize::new(0),
             finished: AtomicBool::new(false),
         }));

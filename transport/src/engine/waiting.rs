@@ -98,7 +98,7 @@ impl Patience {
                 if self.lane.is_busy() {
                     self.yielding_since = None;
                 }
-                if number % BARE_POLLS != 0 {
+                if !number.is_multiple_of(BARE_POLLS) {
                     continue;
                 }
             }

@@ -1,5 +1,6 @@
 //! Meeting the other ranks and starting the service thread.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
@@ -13,7 +14,7 @@ use super::{Errand, Service, sockets};
 use crate::bootstrap::Directory;
 use crate::engine::{Capacity, Engine};
 use crate::peers::Peers;
-use crate::selection::Selection;
+use crate::selection::{SHM, Selection};
 use crate::{Error, ErrorKind, Process, Result, Settings, log};
 
 /// What rank 0 tells everyone.
@@ -84,6 +85,7 @@ pub fn start(
     };
     let engine = Engine::new(threaded, capacity, Peers::new(me), selection.usable())
         .map_err(Error::system("start the engine"))?;
+    engine.prefers_shm.store(selection.preferences.within.first().is_some_and(|name| name == SHM), Relaxed);
     let mut running = Running { engine, thread: None };
     let identity = Identity { card, job: id, rank };
     let mut service = Service::new(engine, directory, settings, selection, identity, listener)
