@@ -84,7 +84,7 @@ impl<T> Slab<T> {
 
     /// Every value, with its id.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        (0..self.entries.len() as u32).filter_map(|id| Some((id, self.get(id)?)))
+        (0..self.entries.len() as u32).filter_map(|id| Some((id, self.get(id)?))).take(self.len)
     }
 
     /// The ids of the values that pass `test`.

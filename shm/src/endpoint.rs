@@ -30,7 +30,7 @@ const PREPARED: usize = 1024;
 const REVIEW_INTERVAL: u32 = 4096;
 /// So many rings stay polled however idle they are: that costs 2 ns, and a doorbell costs a cache miss.
 const ALWAYS_HOT: usize = lookout::RINGS;
-/// How long closing a link waits for a peer that is in the middle of writing a piece to us.
+/// How long closing a link waits for a piece that a peer is writing, if there is no telling whether it lives.
 const LAST_PIECE: Duration = Duration::from_millis(200);
 
 /// The shared-memory links of one lane.
@@ -217,8 +217,11 @@ impl Endpoint for ShmEndpoint {
         let Some(link) = self.links.get_mut(id) else { return };
         // A live peer could keep the ring full for ever.
         let _ = (0..4 * BATCH).try_for_each(|_| link.deliver(id, sink).map(drop));
-        let start = Instant::now();
-        while link.reader.abandon(&link.inbox.job) && start.elapsed() < LAST_PIECE {
+        // A reader in another process finds out afterwards that it was too late, but one in ours would fault.
+        let (start, same_process) = (Instant::now(), link.memory.is_same_process());
+        while (link.outbox.job.revoke() && same_process) | link.reader.abandon(&link.inbox.job)
+            && link.memory.is_alive().unwrap_or_else(|| start.elapsed() < LAST_PIECE)
+        {
             std::thread::yield_now();
         }
         self.pool.forget(&mut self.links, id);

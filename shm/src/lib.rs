@@ -14,6 +14,7 @@ mod link;
 mod lookout;
 mod mappable;
 mod peer_memory;
+mod per_process;
 mod pool;
 mod reader;
 mod ring;

@@ -5,12 +5,13 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use rustix::mm::{Advice, madvise};
 use weft_fabric::Span;
 
 use crate::peer_memory::nonce;
+use crate::per_process::PerProcess;
 use crate::segment::{self, AllAtomic, Segment};
 
 /// Address space, not memory: only what is allocated is backed.
@@ -30,7 +31,7 @@ struct Arena {
     gaps: Mutex<BTreeMap<usize, usize>>,
 }
 
-static ARENA: OnceLock<io::Result<Arena>> = OnceLock::new();
+static ARENA: PerProcess<Arena> = PerProcess::new();
 
 impl Arena {
     fn new() -> io::Result<Self> {
@@ -63,7 +64,7 @@ impl Arena {
 
 /// Where a peer finds `span` if it is mappable: our descriptor for the arena, and the offset there.
 pub(crate) fn locate(span: Span) -> Option<(u32, usize)> {
-    let arena = ARENA.get()?.as_ref().ok()?;
+    let arena = ARENA.latest()?;
     let whole = arena.segment.span(0, ARENA_SIZE).filter(|whole| whole.contains(span))?;
     Some((arena.file.as_raw_fd() as u32, span.address - whole.address))
 }
@@ -80,7 +81,7 @@ pub struct Mappable {
 impl Mappable {
     /// Allocates at least `len` bytes.
     pub fn new(len: usize) -> io::Result<Self> {
-        let arena = ARENA.get_or_init(Arena::new).as_ref().map_err(|error| io::Error::from(error.kind()))?;
+        let arena = ARENA.get_or_make(Arena::new)?;
         let len = len
             .max(1)
             .checked_next_multiple_of(rustix::param::page_size())
@@ -100,6 +101,10 @@ impl Mappable {
 
 impl Drop for Mappable {
     fn drop(&mut self) {
+        // In a forked child the pages are still the parent's.
+        if self.arena.segment.0.load(Relaxed) != *nonce() {
+            return;
+        }
         for advice in [Advice::LinuxRemove, Advice::LinuxDontDump] {
             // SAFETY: the pages are ours, and their contents are no longer wanted.
             let _ = unsafe { madvise(self.span().pointer().cast(), self.len, advice) };

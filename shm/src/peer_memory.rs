@@ -1,8 +1,8 @@
 //! Copying to and from another process's own memory.
 
+use std::convert::Infallible;
 use std::ffi::CStr;
 use std::io::Write;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{Mode, OFlags};
@@ -10,12 +10,14 @@ use rustix::process::Pid;
 use weft_fabric::Span;
 
 use crate::mappable::{self, ARENA_SIZE, Signature};
+use crate::per_process::PerProcess;
 use crate::segment::Segment;
 
 /// A value that only this process has, by which peers check that a pid leads here.
 pub fn nonce() -> &'static u64 {
-    static NONCE: LazyLock<u64> = LazyLock::new(weft_fabric::random);
-    &NONCE
+    static NONCE: PerProcess<u64> = PerProcess::new();
+    let Ok(nonce) = NONCE.get_or_make(|| Ok::<_, Infallible>(weft_fabric::random()));
+    nonce
 }
 
 /// Where some bytes are in the process that owns them.
@@ -51,6 +53,7 @@ enum Arena {
 pub struct PeerMemory {
     pid: Option<Pid>,
     nonce: u64,
+    nonce_address: u64,
     /// The peer is this very process.
     same_process: bool,
     /// Cross-memory attach has reached the right process, and has not failed since.
@@ -61,17 +64,31 @@ pub struct PeerMemory {
 impl PeerMemory {
     /// Finds out what works, given the nonce that the peer says it keeps at `address`.
     pub fn probe(pid: Option<Pid>, nonce: u64, address: u64) -> Self {
+        let same_process = nonce == *self::nonce();
+        let mut memory = Self {
+            pid,
+            nonce,
+            nonce_address: address,
+            same_process,
+            attachable: false,
+            arena: Arena::Untried,
+        };
+        memory.attachable = memory.shows_nonce();
+        memory
+    }
+
+    fn shows_nonce(&self) -> bool {
         let mut found = 0_u64;
         let probe = Span::new((&raw mut found).cast(), size_of::<u64>());
         // SAFETY: `found` is ours to write.
-        let read = pid.is_some_and(|pid| unsafe { attach(pid, Way::FromPeer, probe, address) });
-        Self {
-            pid,
-            nonce,
-            same_process: nonce == *self::nonce(),
-            attachable: read && found == nonce,
-            arena: Arena::Untried,
-        }
+        let read =
+            self.pid.is_some_and(|pid| unsafe { attach(pid, Way::FromPeer, probe, self.nonce_address) });
+        read && found == self.nonce
+    }
+
+    /// Whether the peer still has its memory, if that can be told.
+    pub fn is_alive(&self) -> Option<bool> {
+        (self.same_process || self.attachable).then(|| self.same_process || self.shows_nonce())
     }
 
     /// Whether [`Self::copy`] is worth trying.

@@ -3,8 +3,8 @@
 //! The receiver cuts a read into pieces and takes them from the front. A sender that happens to be polling
 //! takes them from the back, and one that is computing holds nothing up.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
 
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Access, RemoteKey, Span, Token};
@@ -22,6 +22,29 @@ pub struct Job {
     terms: Line<JobTerms>,
     /// Twice the number of pieces that the sender has finished with, plus one if any of them failed.
     helped: Line<AtomicU64>,
+    /// The sender has closed the link, and its memory may be anything by now.
+    revoked: AtomicU64,
+    /// The receiver is in the middle of a piece.
+    copying: AtomicU64,
+}
+
+impl Job {
+    /// As the receiver: runs a copy from the sender's memory. Says whether it worked and the bytes were still lent.
+    fn guard(&self, copy: impl FnOnce() -> bool) -> bool {
+        self.copying.store(1, SeqCst);
+        let copied = self.revoked.load(SeqCst) == 0 && copy();
+        fence(SeqCst);
+        let lent = self.revoked.load(Relaxed) == 0;
+        self.copying.store(0, Release);
+        copied && lent
+    }
+
+    /// As the sender: takes back everything exposed. Says whether the receiver is still copying a piece.
+    pub fn revoke(&self) -> bool {
+        self.revoked.store(1, SeqCst);
+        fence(SeqCst);
+        self.copying.load(Acquire) != 0
+    }
 }
 
 #[repr(C)]
@@ -148,10 +171,9 @@ impl Reader {
         let Read { from, start, into, token } = self.reads[self.current];
         let pieces = piece_count(into.len);
         let mut copy = |index: usize| {
+            let Some((offset, part)) = piece(into, index) else { return true };
             // SAFETY: the caller's promise, and the key shows that the sender has lent its bytes.
-            piece(into, index).is_none_or(|(offset, part)| unsafe {
-                memory.copy(Way::FromPeer, part, location(from), start + offset)
-            })
+            job.guard(|| unsafe { memory.copy(Way::FromPeer, part, location(from), start + offset) })
         };
         let claim_next = |word: u64| {
             let claims = Claims::unpack(word);

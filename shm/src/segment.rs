@@ -8,11 +8,17 @@ use std::ptr::{self, NonNull};
 
 use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, mmap_anonymous, munmap};
+use rustix::process::{Resource, getrlimit};
 use weft_fabric::Span;
 use weft_fabric::heap::FreeList;
 
 /// A new file of `len` zeroes whose length no one can change, so no access to it can fault.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
+    // Going over this limit is a signal rather than an error.
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < len as u64) {
+        let problem = format!("shared memory needs a sparse file of {len} bytes; raise `ulimit -f`");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+    }
     let file = fs::memfd_create(c"weft", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
     fs::ftruncate(&file, len as u64)?;
     fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;

@@ -81,15 +81,19 @@ impl Leaders<'_> {
         }
     }
 
-    /// Swaps rosters with the other leader.
+    /// Swaps rosters with the other leader. An empty one says that its side cannot go on.
     fn swap(&self, roster: &[Identity], me: &Identity, seed: u64) -> Result<Terms> {
         let group = match &self.through {
             Through::Given(group) => group,
             Through::Made(group) => &**group,
         };
         let sending = group.isend(encode(&(seed, me.card.id, roster)), self.other, self.tag);
-        let (their_seed, their_leader, remote) = decode(&group.recv_vec(self.other, self.tag)?.0)?;
+        let (their_seed, their_leader, remote): (_, _, Vec<Identity>) =
+            decode(&group.recv_vec(self.other, self.tag)?.0)?;
         sending.wait()?;
+        if remote.is_empty() {
+            return Err(ErrorKind::Bridge("the other group has lost a member".into()).into());
+        }
         let first = me.card.id < their_leader;
         let (seed, first) = self.agreed.unwrap_or((if first { seed } else { their_seed }, first));
         Ok(Terms { seed, first, remote })
@@ -126,30 +130,35 @@ impl Group {
     /// Every member calls it. The `leader` alone gives `via`: a group through which it can reach the other
     /// leader, that leader's rank there, and a tag that is free for the two to use.
     pub fn bridge(&self, leader: impl Into<Rank>, via: Option<(&Group, Rank, Tag)>) -> Result<Self> {
-        self.form_bridge(leader.into(), false, || {
+        let given = || {
             let (group, other, tag) =
                 via.ok_or_else(|| ErrorKind::Bridge("the leader gave no way to reach the other".into()))?;
             group.link(other)?;
             Ok(Leaders { through: Through::Given(group), other, tag, agreed: None })
-        })
+        };
+        let leader = leader.into();
+        self.form_bridge(leader, false, (self.rank() == leader).then(given).and_then(Result::ok), given)
     }
 
-    /// `meet` runs at the leader. If `persistent`, it runs again when those that it met turn out to be gone.
+    /// `meet` runs at the leader unless the `leaders` are known. If `persistent`, it runs again when those that it met turn out to be gone.
     pub(crate) fn form_bridge<'a>(
         &self,
         leader: Rank,
         persistent: bool,
+        mut leaders: Option<Leaders<'a>>,
         meet: impl Fn() -> Result<Leaders<'a>>,
     ) -> Result<Self> {
         self.require_one_side("making a bridge")?;
         self.link(leader)?;
-        let (engine, mut leaders) = (self.lane.engine(), None);
+        let engine = self.lane.engine();
         let mut me = engine.identity().clone();
         for listening in [false, true] {
             if listening {
                 me = engine.ask(|reply| Errand::Port(PortRequest::Listen(reply)))?;
             }
-            let local = self.gather_identities(&me)?;
+            let local = self
+                .gather_identities(&me)
+                .inspect_err(|_| leaders.iter().for_each(|known| drop(known.swap(&[], &me, 0))))?;
             let verdict = (self.rank() == leader).then(|| {
                 loop {
                     let known = match &leaders {

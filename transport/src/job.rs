@@ -1,5 +1,6 @@
 //! A process's part in a job, from joining to finishing.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -7,14 +8,16 @@ use std::time::{Duration, Instant};
 use weft_fabric::{Fabric, LinkId};
 
 use crate::bootstrap::{Board, Directory};
-use crate::engine::{Command, Engine};
+use crate::engine::{Command, Engine, LaneState};
 use crate::members::{Member, Members};
 use crate::selection::Selection;
 use crate::service::{self, Running};
-use crate::{Group, Result, Settings};
+use crate::{Group, Result, Settings, log};
 
 /// Sends unanswered after this long at the finish may never be, so receivers start turning theirs away too.
 const TIME_BEFORE_DECLINING: Duration = Duration::from_millis(200);
+
+const TIME_BEFORE_EXPLAINING: Duration = Duration::from_secs(30);
 
 /// How to join a job.
 #[derive(Clone)]
@@ -159,7 +162,7 @@ impl Job {
 
 /// Waits until everything sent has arrived, or never can.
 fn drain(engine: &'static Engine) {
-    let (start, mut asked) = (Instant::now(), None::<Instant>);
+    let (start, mut asked, mut explained) = (Instant::now(), None::<Instant>, false);
     loop {
         let moved = engine.sweep();
         let flushed = |lane: &crate::engine::Lane| {
@@ -167,6 +170,18 @@ fn drain(engine: &'static Engine) {
         };
         if engine.lanes.iter().all(flushed) {
             return;
+        }
+        if start.elapsed() > TIME_BEFORE_EXPLAINING && !std::mem::replace(&mut explained, true) {
+            let awaited = |state: &mut LaneState| {
+                state.messenger.awaited_links().chain(state.routes.unacknowledged()).collect::<Vec<_>>()
+            };
+            let links: BTreeSet<_> = engine.lanes.iter().flat_map(|lane| lane.with(awaited)).collect();
+            let peers: Vec<String> =
+                links.into_iter().map(|link| engine.peers.note(link).process.to_string()).collect();
+            log::say(
+                &engine.peers.me,
+                format!("cannot finish until what it sent is received by {}", peers.join(", ")),
+            );
         }
         let pause = (start.elapsed() / 8).min(Duration::from_millis(50));
         if asked.is_none_or(|asked| asked.elapsed() > pause.max(Duration::from_millis(1))) {
@@ -186,7 +201,7 @@ impl Drop for Job {
             // The peers find this process gone, and the launcher finds that it failed.
             drop(self.take_service());
         } else if let Err(error) = self.finish() {
-            crate::log::say(&self.world.lane.engine().peers.me, error);
+            log::say(&self.world.lane.engine().peers.me, error);
         }
     }
 }

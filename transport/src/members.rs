@@ -22,8 +22,10 @@ pub(crate) struct Members {
 }
 
 impl Members {
-    pub fn new(list: impl IntoIterator<Item = Member>, bonds: Vec<Arc<Bond>>) -> Arc<Self> {
-        Arc::new(Self { list: list.into_iter().collect(), bonds })
+    pub fn new(list: impl IntoIterator<Item = Member>, mut bonds: Vec<Arc<Bond>>) -> Arc<Self> {
+        let list: Box<[Member]> = list.into_iter().collect();
+        bonds.retain(|bond| list.iter().any(|member| bond.covers(member.link)));
+        Arc::new(Self { list, bonds })
     }
 
     /// The members with these ranks, in that order.

@@ -25,6 +25,8 @@ const CHECKSUM: usize = 3;
 pub(crate) struct Address {
     pub process: ProcessId,
     pub secret: Secret,
+    /// The start of its card's.
+    pub locality: [u8; 6],
     pub tcp: TcpAddresses,
 }
 
@@ -152,7 +154,7 @@ impl Group {
     fn meet(&self, side: Side, port: &str, root: Rank, timeout: Option<Duration>) -> Result<Self> {
         let engine = self.lane.engine();
         let deadline = timeout.and_then(|timeout| std::time::Instant::now().checked_add(timeout));
-        self.form_bridge(root, side == Side::Accept, || {
+        self.form_bridge(root, side == Side::Accept, None, || {
             let (address, ticket) = (Address::parse(port)?, self.fresh_seed());
             let meeting = engine
                 .ask(|reply| Errand::Port(PortRequest::Meet { side, address, ticket, deadline, reply }))??;

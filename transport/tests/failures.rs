@@ -103,3 +103,68 @@ fn a_killed_peer_fails_what_needs_it_and_nothing_else() {
     server.finish().unwrap();
     assert!(matches!(server.world().recv(&mut 0_u8, 0, 0).unwrap_err().kind(), ErrorKind::Finished));
 }
+
+#[test]
+fn other_traffic_does_not_keep_a_hopeless_wait_alive() {
+    job(3, |world| match world.rank().0 {
+        0 => {
+            assert!(matches!(
+                world.recv(&mut 0_u8, 1, 0).unwrap_err().kind(),
+                ErrorKind::PeerFinished { .. }
+            ));
+            world.send(&0_u8, 2, 1)
+        }
+        2 => {
+            let stop = world.irecv(vec![0_u8], 0, 1);
+            while !stop.test() {
+                world.send(&0_u8, 0, 2)?;
+                sleep(Duration::from_millis(50));
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    });
+}
+
+#[test]
+fn a_barrier_that_lacks_a_member_fails_however_often_it_is_tried() {
+    job(3, |world| {
+        (0..20).try_for_each(|_| world.barrier())?;
+        assert!(world.rank() == 2 || (0..5).all(|_| world.barrier().is_err()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wildcard_on_a_bridge_fails_once_the_other_side_has_finished() {
+    let server = alone();
+    let port = server.open_port().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| drop(alone().world().connect(port.name(), 0, None).unwrap()));
+        let error =
+            server.world().accept(port.name(), 0, None).unwrap().recv(&mut 0_u8, Any, Any).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::NoSenderLeft { .. }), "{error}");
+    });
+}
+
+#[test]
+fn a_rank_that_panics_in_mid_send_gives_its_reader_an_error_or_the_right_bytes() {
+    const LEN: usize = 64 << 20;
+    for delay in 0..8 {
+        let job = std::panic::catch_unwind(|| {
+            Job::threads_with(2, &common::options(), |world| {
+                let sending = (world.rank() == 0).then(|| world.isend(vec![7_u8; LEN], 1, 0));
+                let receiving = (world.rank() == 1).then(|| world.irecv(vec![0_u8; LEN], 0, 0));
+                world.barrier()?;
+                if sending.is_some() {
+                    sleep(Duration::from_millis(delay));
+                    std::panic::resume_unwind(Box::new("planned"));
+                }
+                let wrong = receiving.unwrap().wait().is_ok_and(|(bytes, _)| bytes != vec![7; LEN]);
+                // The other rank's panic would hide an assertion's.
+                if wrong { std::process::abort() } else { Ok(()) }
+            })
+        });
+        assert_eq!(job.unwrap_err().downcast_ref(), Some(&"planned"));
+    }
+}

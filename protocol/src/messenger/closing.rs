@@ -114,7 +114,11 @@ impl Messenger {
 
     /// Detaches every link and ends every operation, so that no buffer is in use any more.
     pub fn shut_down(&mut self, endpoint: &mut impl Endpoint) {
-        self.flows.ids().for_each(|link| self.close(endpoint, link, Ending::Finished));
+        for link in self.flows.ids() {
+            if self.flows.get(link).is_some() {
+                self.close(endpoint, link, Ending::Finished);
+            }
+        }
         self.forget_windows();
         for ticket in self.sends.select(|_| true) {
             self.cancel_send(ticket, Outcome::Cancelled);

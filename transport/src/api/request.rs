@@ -4,7 +4,7 @@ use std::fmt;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use weft_protocol::Outcome;
 
@@ -37,8 +37,8 @@ pub struct Request<B: Stable> {
     state: State,
     receiving: bool,
     polls: u32,
-    /// The waker that the lane has. The service thread keeps watch while there is one.
-    waker: Option<Waker>,
+    /// It has given the lane a waker, so the service thread keeps watch for it.
+    depending: bool,
 }
 
 enum State {
@@ -71,7 +71,7 @@ impl<B: Stable> Request<B> {
             Ok(Err(status)) => State::Ended(Ok(status)),
             Err(error) => State::Ended(Err(error)),
         };
-        Self { buffer, state, receiving, polls: 0, waker: None }
+        Self { buffer, state, receiving, polls: 0, depending: false }
     }
 
     #[inline(always)]
@@ -105,7 +105,7 @@ impl<B: Stable> Request<B> {
 
     #[inline(always)]
     fn stop_depending(&mut self, request: raw::Request) {
-        if self.waker.take().is_some() {
+        if std::mem::take(&mut self.depending) {
             request.lane().engine().sleepers.stop_depending();
         }
     }
@@ -148,8 +148,8 @@ impl<B: Stable> Future for Request<B> {
         if hopeless || self.polls < EAGER_POLLS {
             self.polls += 1;
             waker.wake_by_ref();
-        } else if self.waker.as_ref().is_none_or(|known| !known.will_wake(waker)) {
-            if self.waker.replace(waker.clone()).is_none() && lane.engine().sleepers.depend() {
+        } else {
+            if !std::mem::replace(&mut self.depending, true) && lane.engine().sleepers.depend() {
                 lane.engine().mailbox.call();
             }
             lane.submit(Command::Watch {

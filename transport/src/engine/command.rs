@@ -39,6 +39,8 @@ pub enum Command {
         life: u32,
         watcher: Watcher,
     },
+    /// Give one spare slot to the list that all threads share.
+    ShareSpare,
     AddEndpoint(Opened),
     Attach {
         link: LinkId,
@@ -66,6 +68,7 @@ pub enum Command {
 /// What has to happen once the claim is released.
 pub enum Sequel {
     Wake(Watcher),
+    Discard(Waker),
     Errand(Errand),
 }
 
@@ -137,11 +140,11 @@ impl LaneState {
         if changed || !slot.is_unfinished(life) {
             return self.sequels.push(Sequel::Wake(watcher));
         }
-        // A waker is foreign code even to drop, so it has to leave the claim too.
-        if let Some(replaced @ Watcher::Task(_)) =
-            slot.operation.watcher().map(|old| self.watchers.remove(old))
-        {
-            self.sequels.push(Sequel::Wake(replaced));
+        match (slot.operation.watcher().map(|old| self.watchers.remove(old)), &watcher) {
+            // A waker is foreign code even to drop, so it has to leave the claim too.
+            (Some(Watcher::Task(outdated)), Watcher::Task(_)) => self.sequels.push(Sequel::Discard(outdated)),
+            (Some(task @ Watcher::Task(_)), _) => self.sequels.push(Sequel::Wake(task)),
+            _ => {}
         }
         slot.operation.watch(self.watchers.insert(watcher));
     }
@@ -186,6 +189,7 @@ impl Obeys for LaneState {
             }
             Command::Cancel { .. } => {}
             Command::Watch { slot, life, watcher } => self.watch(slot, life, watcher),
+            Command::ShareSpare => self.spares.take().give_shared(),
             Command::AddEndpoint(endpoint) => routes.add(endpoint),
             Command::Attach { link, route, made, generation } => {
                 messenger.open(link, made.terms, generation);

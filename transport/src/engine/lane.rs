@@ -177,6 +177,7 @@ impl Lane {
             Sequel::Errand(errand) => engine.mailbox.post(errand),
             Sequel::Wake(Watcher::Thread(thread)) => engine.wake(thread),
             Sequel::Wake(Watcher::Task(waker)) => waker.wake(),
+            Sequel::Discard(waker) => drop(waker),
             Sequel::Wake(Watcher::Orphan(slot)) => {
                 // SAFETY: its owner gave the request to the lane, and it is done.
                 unsafe { slot.end() };
@@ -275,6 +276,8 @@ impl Lane {
     ) -> &'static Slot {
         let slot = Slot::take_shared().begin(self, focus);
         self.submit(command(slot));
+        // The slot will end up among this lane's spares, which must not grow for ever.
+        self.submit(Command::ShareSpare);
         self.note_move();
         slot
     }

@@ -77,12 +77,13 @@ pub struct Patience {
     focus: LinkId,
     idle_polls: u32,
     yielding_since: Option<Instant>,
+    stranded_since: Option<Instant>,
 }
 
 impl Patience {
     #[inline(always)]
     pub fn new(lane: &'static Lane, focus: LinkId) -> Self {
-        Self { lane, focus, idle_polls: 0, yielding_since: None }
+        Self { lane, focus, idle_polls: 0, yielding_since: None, stranded_since: None }
     }
 
     /// Makes progress until `done`, and returns `true`, or until it is time to sleep.
@@ -142,7 +143,7 @@ impl Patience {
         mut done: impl FnMut() -> bool,
     ) {
         while !self.spin(&mut done) {
-            self.lane.engine().sleep(slots.clone(), &mut done);
+            self.lane.engine().sleep(slots.clone(), &mut done, &mut self.stranded_since);
         }
     }
 }
@@ -150,11 +151,16 @@ impl Patience {
 impl Engine {
     /// Sleeps until `done`, or until something has happened that calls for polling.
     #[cold]
-    fn sleep(&self, slots: impl Iterator<Item = &'static Slot> + Clone, done: &mut dyn FnMut() -> bool) {
+    fn sleep(
+        &self,
+        slots: impl Iterator<Item = &'static Slot> + Clone,
+        done: &mut dyn FnMut() -> bool,
+        stranded_since: &mut Option<Instant>,
+    ) {
         let tell = |slot: &'static Slot, command| {
             slot.lane().into_iter().zip([command]).for_each(|(lane, command)| lane.submit(command))
         };
-        let (mut nap, mut others_attend, mut stranded_since) = (FIRST_NAP, false, None);
+        let (mut nap, mut others_attend) = (FIRST_NAP, false);
         loop {
             for slot in slots.clone().filter(|slot| slot.operation.watcher().is_none() || nap == FIRST_NAP) {
                 tell(

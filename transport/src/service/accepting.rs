@@ -29,21 +29,20 @@ impl Service {
     }
 
     pub(super) fn accept(&mut self) {
+        let mut retry = None;
         for index in 0..self.listeners.len() {
             // A flood of connections must not keep the thread from those that it already has.
-            let drained = (0..MOST_HANDSHAKES / 4).any(|_| match self.accept_one(index) {
-                Ok(()) => false,
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => true,
+            match (0..MOST_HANDSHAKES / 4).try_for_each(|_| self.accept_one(index)) {
+                Ok(()) => retry = Some(Duration::ZERO),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                 Err(_) => {
                     self.evict_stranger(0);
-                    self.set_timer(RETRY_ACCEPT, Timer::Accept);
-                    true
+                    retry = retry.or(Some(RETRY_ACCEPT));
                 }
-            });
-            if !drained {
-                self.set_timer(Duration::ZERO, Timer::Accept);
             }
         }
+        self.accept_due.take().into_iter().for_each(|due| _ = self.timers.remove(&(due, Timer::Accept)));
+        self.accept_due = retry.map(|delay| self.set_timer(delay, Timer::Accept));
     }
 
     fn accept_one(&mut self, listener: usize) -> io::Result<()> {
@@ -118,7 +117,7 @@ impl Service {
             return Err(unwanted());
         };
         let outranked = self.me.card.id < identity.card.id;
-        if bond.is_some_and(|seed| self.bonds.is_closed(seed)) {
+        if bond.is_some_and(|seed| self.bonds.is_closed_to(seed, identity.card.id)) {
             self.transmit(key, &Control::Goodbye, Vec::new());
             return Err(unwanted());
         }

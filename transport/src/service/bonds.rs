@@ -26,9 +26,15 @@ const LONGEST_RETRY: Duration = Duration::from_secs(1);
 pub struct Bond {
     engine: &'static Engine,
     seed: u64,
+    /// In order.
+    links: Vec<LinkId>,
 }
 
 impl Bond {
+    pub fn covers(&self, link: LinkId) -> bool {
+        self.links.binary_search(&link).is_ok()
+    }
+
     pub fn seed(&self) -> u64 {
         self.seed
     }
@@ -60,15 +66,25 @@ impl Bonds {
         self.open.get(&seed).is_some_and(|links| links.holders > 0)
     }
 
-    pub fn is_closed(&self, seed: u64) -> bool {
-        !self.open.contains_key(&seed) && self.closed.contains(&seed)
+    /// Whether `process` is too late to make a link for this bridge.
+    pub fn is_closed_to(&self, seed: u64, process: ProcessId) -> bool {
+        let open = |links: &Links| links.holders > 0 || links.by_process.contains_key(&process);
+        !self.open.get(&seed).is_some_and(open) && self.closed.contains(&seed)
+    }
+
+    pub fn links(&self, seed: u64) -> Vec<LinkId> {
+        let mut links: Vec<_> =
+            self.open.get(&seed).into_iter().flat_map(|links| links.by_process.values().copied()).collect();
+        links.sort();
+        links
     }
 }
 
 impl Service {
+    /// A hold on the links that a bridge has so far.
     pub(super) fn hold(&mut self, seed: u64) -> Arc<Bond> {
         self.bonds.open.entry(seed).or_default().holders += 1;
-        Arc::new(Bond { engine: self.engine, seed })
+        Arc::new(Bond { engine: self.engine, seed, links: self.bonds.links(seed) })
     }
 
     /// The link to a member of a bridge. Our own job's members keep the links that they have.
@@ -112,9 +128,7 @@ impl Service {
             self.bonds.closed.pop_front();
         }
         self.bonds.closed.push_back(seed);
-        let links =
-            self.bonds.open.get(&seed).map(|links| links.by_process.values().copied().collect::<Vec<_>>());
-        links.into_iter().flatten().for_each(|link| self.retire(link, seed, FIRST_RETRY));
+        self.bonds.links(seed).into_iter().for_each(|link| self.retire(link, seed, FIRST_RETRY));
         self.drop_bond_if_unused(seed);
     }
 

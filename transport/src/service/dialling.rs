@@ -11,7 +11,9 @@ use weft_protocol::Ending;
 use weft_protocol::handshake::{Hello, Refusal, Secret, Target};
 use zerocopy::IntoBytes;
 
+use super::linking::Negotiation;
 use super::message::{Card, Control, Purpose};
+use super::sessions::Peer;
 use super::{Role, Service, Timer, sockets};
 
 /// An address gets this start on the next, so that the better one wins when both work.
@@ -22,8 +24,9 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// Long enough for an outage of 10 s, and for a peer that we cannot reach to dial us.
 const DEADLINE: Duration = Duration::from_secs(22);
-/// A kernel that accepts for a process that does not answer usually means a debugger, so that gets longer.
-const STOPPED_DEADLINE: Duration = Duration::from_secs(3600);
+/// A kernel that accepts for a process that does not answer usually means a debugger. Each round is then twice
+/// as long, so as not to fill its backlog, and this many take about an hour.
+const STOPPED_ROUNDS: u32 = 10;
 /// A host that used to accept and now refuses has lost the process, unless a firewall is resetting everything.
 const REFUSED_DEADLINE: Duration = Duration::from_secs(2);
 /// If we were the ones who were stopped, time has passed without anything being tried.
@@ -62,6 +65,10 @@ pub struct Dial {
     deadline: Duration,
     /// Where the last session was.
     formerly: Option<IpAddr>,
+    /// For how many rounds the peer has looked stopped.
+    stopped_rounds: u32,
+    /// An address that is not also ours has refused.
+    refused: bool,
     due: Option<Instant>,
 }
 
@@ -69,10 +76,20 @@ impl Dial {
     pub fn is_proven(&self) -> bool {
         self.proven
     }
+
+    fn tried(&self) -> String {
+        let outcomes: Vec<String> =
+            self.outcomes.iter().map(|(address, outcome)| format!("{address} {outcome}")).collect();
+        if outcomes.is_empty() {
+            "it has no address that could lead there from here".into()
+        } else {
+            outcomes.join("; ")
+        }
+    }
 }
 
 impl Service {
-    /// Starts dialling. A session tries the Unix socket first.
+    /// Starts dialling. A neighbour's Unix socket is tried first, except for a stream.
     pub(super) fn dial(
         &mut self,
         key: DialKey,
@@ -82,6 +99,12 @@ impl Service {
     ) {
         let (start, outcomes) = (Instant::now(), BTreeMap::new());
         let (attempts, deadline) = (Vec::new(), DEADLINE);
+        // A peer with no address may yet dial us, but a port never will.
+        let deadline = if addresses.is_empty() && matches!(key.1, Purpose::Knock(_)) {
+            Duration::ZERO
+        } else {
+            deadline
+        };
         self.dials.insert(
             key,
             Dial {
@@ -95,6 +118,8 @@ impl Service {
                 start,
                 deadline,
                 formerly,
+                stopped_rounds: 0,
+                refused: false,
                 due: None,
             },
         );
@@ -130,22 +155,31 @@ impl Service {
                 connection.role
             {
                 let accepted = connection.stream.connected;
-                stopped |= accepted && is_acknowledged(&connection.stream.socket);
+                let plausible = !matches!(key.1, Purpose::Knock(_))
+                    && dial.formerly.is_none_or(|known| {
+                        address.parse::<SocketAddr>().is_ok_and(|address| address.ip() == known)
+                    });
+                stopped |= accepted && plausible && is_acknowledged(&connection.stream.socket);
                 dial.outcomes.insert(
                     address,
                     if accepted { "accepted but did not answer" } else { "timed out" }.into(),
                 );
             }
         }
+        if stopped && dial.stopped_rounds < STOPPED_ROUNDS {
+            (dial.stopped_rounds, dial.start) = (dial.stopped_rounds + 1, Instant::now());
+        }
         if dial.rounds >= FEWEST_ROUNDS
-            && dial.start.elapsed() > if stopped { STOPPED_DEADLINE } else { dial.deadline }
+            && dial.start.elapsed() > dial.deadline
+            && !self.keep_hoping(key, &mut dial)
         {
             return self.give_up(key, &dial);
         }
         (dial.rounds, dial.next, dial.proven, dial.due) = (dial.rounds + 1, 0, false, None);
         let (address, neighbour) = (sockets::unix_address(dial.to.process), dial.to.neighbour);
         self.dials.insert(key, dial);
-        if matches!(key.1, Purpose::Stream(_)) {
+        // On another host anyone could take the name, and listen in on the handshake.
+        if matches!(key.1, Purpose::Stream(_)) || !neighbour {
             return self.try_next_address(key);
         }
         match self.attempt(key, &address, UNIX.into()) {
@@ -155,13 +189,11 @@ impl Service {
                 let dial = self.dials.get_mut(&key).expect("just inserted");
                 let was_local =
                     dial.formerly.is_none() && self.peers.get(&key.0).is_some_and(|peer| peer.epoch > 0);
-                if neighbour && (dial.addresses.is_empty() || was_local) {
+                if key.1 == Purpose::Session && (dial.addresses.is_empty() || was_local) {
                     return self.lose(key.0, "its process has ended".into());
                 }
                 // Cloned machines can look alike, so a neighbour's TCP addresses still get a brief try.
-                if neighbour || dial.addresses.is_empty() && matches!(key.1, Purpose::Knock(_)) {
-                    dial.deadline = Duration::ZERO;
-                }
+                (dial.deadline, dial.refused) = (Duration::ZERO, true);
                 self.try_next_address(key);
             }
             // Its backlog is full, because it is busy or stopped.
@@ -179,7 +211,8 @@ impl Service {
         let Some(dial) = self.dials.get_mut(&key) else { return };
         let Some(&address) = dial.addresses.get(dial.next) else { return self.pause(key) };
         dial.next += 1;
-        let delay = if dial.next < dial.addresses.len() { STAGGER } else { ROUND };
+        let delay =
+            if dial.next < dial.addresses.len() { STAGGER } else { ROUND * (1 << dial.stopped_rounds) };
         self.dial_again_in(key, delay);
         if let Err(error) = self.attempt(key, &address.into(), address.to_string()) {
             self.attempt_failed(key, usize::MAX, address.to_string(), &error);
@@ -216,6 +249,10 @@ impl Service {
         if refused && address.parse::<SocketAddr>().is_ok_and(|address| Some(address.ip()) == dial.formerly) {
             dial.deadline = dial.deadline.min(dial.start.elapsed() + REFUSED_DEADLINE);
         }
+        let ours = |address: SocketAddr| {
+            self.me.card.tcp.as_ref().is_some_and(|tcp| tcp.hosts.contains(&address.ip()))
+        };
+        dial.refused |= refused && !address.parse().is_ok_and(ours);
         // No one will dial a client, and the likeliest reason for a refusal is a stale name.
         if matches!(key.1, Purpose::Knock(_))
             && (refused || error.get_ref().is_some_and(|cause| cause.is::<Refusal>()))
@@ -223,20 +260,37 @@ impl Service {
             (dial.deadline, dial.rounds) = (Duration::ZERO, dial.rounds.max(FEWEST_ROUNDS - 1));
         }
         dial.outcomes.insert(address, if refused { "refused".into() } else { error.to_string() });
+        if dial.proven && matches!(key.1, Purpose::Knock(_)) {
+            // The wait at the port was no part of trying to reach it.
+            dial.start = Instant::now();
+        }
         dial.proven &= !dial.attempts.is_empty();
         if dial.next < dial.addresses.len() || dial.attempts.is_empty() {
             self.try_next_address(key);
         }
     }
 
+    /// A peer that we only listen for may be computing behind a firewall, and dial us much later. So silence
+    /// from one that has never been in touch is reported, but is not a loss until we have something to send.
+    fn keep_hoping(&mut self, (link, purpose): DialKey, dial: &mut Dial) -> bool {
+        let unneeded = |peer: &Peer| peer.epoch == 0 && !peer.lanes.iter().any(Negotiation::is_wanted);
+        let hoping = purpose == Purpose::Session
+            && !dial.refused
+            && !dial.addresses.is_empty()
+            && self.peers.get(&link).is_some_and(unneeded);
+        if hoping && dial.deadline == DEADLINE {
+            let line =
+                format!("still waiting for {}, which does not answer: {}", self.name(link), dial.tried());
+            crate::log::say(&self.engine.peers.me, line);
+        }
+        if hoping {
+            dial.deadline = dial.start.elapsed() + DEADLINE;
+        }
+        hoping
+    }
+
     fn give_up(&mut self, (link, purpose): DialKey, dial: &Dial) {
-        let outcomes: Vec<String> =
-            dial.outcomes.iter().map(|(address, outcome)| format!("{address} {outcome}")).collect();
-        let tried = if outcomes.is_empty() {
-            "it has no address outside its host".into()
-        } else {
-            outcomes.join("; ")
-        };
+        let tried = dial.tried();
         let advice = match dial.formerly {
             Some(_) => "Its process, its host or the network has failed",
             None => "If it is running and a firewall is in the way, open a range of ports and set WEFT_PORTS",
@@ -263,6 +317,9 @@ impl Service {
         let dial = self.dials.get_mut(&key).expect("an attempt is closed with its dial");
         let proof = hello.prove(&dial.to.secret, bytes).map_err(io::Error::other)?;
         (dial.proven, dial.next, dial.due) = (true, dial.addresses.len(), None);
+        if matches!(key.1, Purpose::Knock(_)) {
+            (dial.rounds, dial.deadline) = (0, DEADLINE);
+        }
         let losers = std::mem::replace(&mut dial.attempts, vec![attempt]);
         losers
             .into_iter()

@@ -65,6 +65,10 @@ enum Stage {
 }
 
 impl Negotiation {
+    pub fn is_wanted(&self) -> bool {
+        self.wanted
+    }
+
     pub fn cannot_be_replaced(&self) -> bool {
         matches!(self.stage, Stage::Up { replaceable: false })
     }

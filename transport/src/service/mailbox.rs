@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
@@ -22,6 +23,9 @@ use crate::members::Members;
 
 /// The longest that a frame is held back for others to join it.
 const HOLDING_TIME: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000 };
+
+/// A shared file that no one has taken in this time came too late to be wanted.
+const UNCLAIMED: Duration = Duration::from_secs(60);
 
 /// Something for the service thread to do.
 pub enum Errand {
@@ -82,7 +86,7 @@ pub struct Mailbox {
     /// A sleeper or a future has begun to depend on it.
     pub(super) called: AtomicBool,
     pub(super) flush_timer_running: AtomicBool,
-    shared: Mutex<HashMap<ContextId, Option<OwnedFd>>>,
+    shared: Mutex<HashMap<ContextId, (Instant, Option<OwnedFd>)>>,
 }
 
 impl Mailbox {
@@ -136,12 +140,14 @@ impl Mailbox {
     }
 
     pub(super) fn put_shared(&self, token: ContextId, file: Option<OwnedFd>) {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner).insert(token, file);
+        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.retain(|_, (since, _)| since.elapsed() < UNCLAIMED);
+        shared.insert(token, (Instant::now(), file));
     }
 
     /// What a peer shared under `token`, once that has arrived.
     pub fn take_shared(&self, token: ContextId) -> Option<Option<OwnedFd>> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner).remove(&token)
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner).remove(&token).map(|(_, file)| file)
     }
 
     pub fn close(&self) {

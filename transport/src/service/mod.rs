@@ -94,11 +94,20 @@ enum Timer {
     Dial(DialKey),
     Expect(LinkId),
     Relink(LinkId),
-    Handshake { connection: usize, serial: u64 },
+    Handshake {
+        connection: usize,
+        serial: u64,
+    },
     Accept,
     Survey,
     Meeting(u64),
-    Retire { link: LinkId, seed: u64, retry: Duration },
+    /// The client with this seed has had its time to follow its knock up.
+    Formation(u64),
+    Retire {
+        link: LinkId,
+        seed: u64,
+        retry: Duration,
+    },
 }
 
 struct Service {
@@ -113,6 +122,8 @@ struct Service {
 
     epoll: OwnedFd,
     listeners: Vec<NotInherited>,
+    /// When to try the listeners again, if some connection is still waiting at one.
+    accept_due: Option<Instant>,
     connections: Slab<Connection>,
     connections_made: u64,
     timers: BTreeSet<(Instant, Timer)>,
@@ -147,6 +158,7 @@ impl Service {
             finished: false,
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             listeners: vec![listener],
+            accept_due: None,
             connections: Slab::new(),
             connections_made: 0,
             timers: BTreeSet::new(),
@@ -282,6 +294,7 @@ impl Service {
             Timer::Meeting(ticket) => {
                 self.fail_meeting(ticket, "no one came to the port before the timeout".into())
             }
+            Timer::Formation(seed) => self.give_up_formation(seed),
             Timer::Retire { link, seed, retry } => self.retire(link, seed, retry),
         }
     }

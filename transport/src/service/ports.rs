@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use weft_fabric::LinkId;
 use weft_protocol::handshake::{Secret, Target};
@@ -17,6 +17,10 @@ use super::message::{Control, Identity, Purpose, TcpAddresses};
 use super::{Bond, Role, Service, Timer};
 use crate::port::Address;
 use crate::{Error, ErrorKind, Result};
+
+/// How long an admitted client has to introduce its group: what is left of the accept's timeout, within these.
+const SHORTEST_FORMATION: Duration = Duration::from_secs(2);
+const LONGEST_FORMATION: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -56,7 +60,15 @@ pub enum PortRequest {
 pub struct Ports {
     open: HashMap<Target, OpenPort>,
     /// The accepts and connects under way, by ticket.
-    waiting: HashMap<u64, Sender<Result<Meeting>>>,
+    waiting: HashMap<u64, Waiter>,
+    /// When each client that has been admitted, by seed, must have followed its knock up.
+    forming: HashMap<u64, Instant>,
+}
+
+struct Waiter {
+    side: Side,
+    deadline: Option<Instant>,
+    reply: Sender<Result<Meeting>>,
 }
 
 struct OpenPort {
@@ -89,14 +101,15 @@ impl Service {
             PortRequest::Open(reply) => drop(reply.send(self.open_port())),
             PortRequest::Close(target) => self.close_port(&target),
             PortRequest::Meet { side, address, ticket, deadline, reply } => {
-                self.ports.waiting.insert(ticket, reply);
+                self.ports.waiting.insert(ticket, Waiter { side, deadline, reply });
                 self.timers.extend(deadline.map(|deadline| (deadline, Timer::Meeting(ticket))));
                 match side {
                     Side::Accept => self.await_knock(address.target(), ticket),
                     Side::Connect => {
                         let Address { process, secret, .. } = address;
+                        let neighbour = self.me.card.locality.starts_with(&address.locality);
                         let destination =
-                            Destination { process, target: address.target(), secret, neighbour: false };
+                            Destination { process, target: address.target(), secret, neighbour };
                         self.dial(dial_key(ticket), destination, address.tcp.sockets().collect(), None);
                     }
                 }
@@ -110,13 +123,9 @@ impl Service {
                 drop(reply.send(self.me.clone()));
             }
             PortRequest::Tie { seed, identities, reply } => {
-                let bond = self.hold(seed);
-                drop(
-                    reply.send((
-                        bond,
-                        identities.into_iter().map(|identity| self.tie(seed, identity)).collect(),
-                    )),
-                );
+                self.end_formation(seed);
+                let links = identities.into_iter().map(|identity| self.tie(seed, identity)).collect();
+                drop(reply.send((self.hold(seed), links)));
             }
             PortRequest::Release(seed) => self.release(seed),
         }
@@ -130,7 +139,12 @@ impl Service {
             // With no IP network, the port still serves this host.
             Err(_) => TcpAddresses { port: 0, hosts: Vec::new() },
         };
-        let address = Address { process: self.me.card.id, secret: weft_fabric::random(), tcp };
+        let address = Address {
+            process: self.me.card.id,
+            secret: weft_fabric::random(),
+            locality: *self.me.card.locality.first_chunk().expect("it is longer"),
+            tcp,
+        };
         self.ports.open.insert(
             address.target(),
             OpenPort { secret: address.secret, accepts: VecDeque::new(), knocks: VecDeque::new() },
@@ -149,12 +163,37 @@ impl Service {
     }
 
     pub(super) fn fail_meeting(&mut self, ticket: u64, cause: String) {
-        let Some(reply) = self.ports.waiting.remove(&ticket) else { return };
+        let Some(Waiter { side, reply, .. }) = self.take_waiter(ticket) else { return };
         drop(reply.send(Err(ErrorKind::Port(cause).into())));
         self.ports.open.values_mut().for_each(|port| port.accepts.retain(|&other| other != ticket));
-        self.hang_up(dial_key(ticket));
-        // The server may have admitted us just now, and must not be left waiting.
-        self.close_bond_unless_held(ticket);
+        if side == Side::Connect {
+            self.hang_up(dial_key(ticket));
+            // The server may have admitted us just now, and must not be left waiting.
+            self.close_bond_unless_held(ticket);
+        }
+    }
+
+    fn take_waiter(&mut self, ticket: u64) -> Option<Waiter> {
+        let waiter = self.ports.waiting.remove(&ticket)?;
+        waiter.deadline.into_iter().for_each(|due| _ = self.timers.remove(&(due, Timer::Meeting(ticket))));
+        Some(waiter)
+    }
+
+    fn end_formation(&mut self, seed: u64) {
+        self.ports
+            .forming
+            .remove(&seed)
+            .into_iter()
+            .for_each(|due| _ = self.timers.remove(&(due, Timer::Formation(seed))));
+    }
+
+    /// A client that is stopped after its knock must not hold the server up.
+    pub(super) fn give_up_formation(&mut self, seed: u64) {
+        self.end_formation(seed);
+        self.bonds
+            .links(seed)
+            .into_iter()
+            .for_each(|link| self.lose(link, "it knocked at the port and then fell silent".into()));
     }
 
     fn await_knock(&mut self, target: Target, ticket: u64) {
@@ -183,17 +222,18 @@ impl Service {
         }
         let connections = &mut self.connections;
         connections[connection].role = Role::Knocking;
-        if port.knocks.len() > 2 * connections.len() {
-            port.knocks.retain(|knock| {
-                connections.get(knock.connection).is_some_and(|open| open.serial == knock.serial)
-            });
-        }
-        port.knocks.push_back(Knock {
-            connection,
-            serial: connections[connection].serial,
-            identity: *identity,
-            seed,
+        let knock = Knock { connection, serial: connections[connection].serial, identity: *identity, seed };
+        port.knocks.retain(|knock| {
+            connections.get(knock.connection).is_some_and(|open| open.serial == knock.serial)
         });
+        // A client knocks again if its connection is reset, perhaps before we have noticed.
+        match port.knocks.iter_mut().find(|earlier| earlier.seed == seed) {
+            Some(earlier) => {
+                let stale = std::mem::replace(earlier, knock).connection;
+                self.remove_connection(stale);
+            }
+            None => port.knocks.push_back(knock),
+        }
         self.pair_up(&target);
         Ok(())
     }
@@ -222,12 +262,15 @@ impl Service {
     }
 
     fn conclude_meeting(&mut self, ticket: u64, seed: u64, other: Identity) {
-        let meeting = Meeting { bond: self.hold(seed), link: self.tie(seed, other) };
-        self.ports
-            .waiting
-            .remove(&ticket)
-            .into_iter()
-            .zip([meeting])
-            .for_each(|(reply, meeting)| drop(reply.send(Ok(meeting))));
+        let meeting = Meeting { link: self.tie(seed, other), bond: self.hold(seed) };
+        let Some(Waiter { side, deadline, reply }) = self.take_waiter(ticket) else { return };
+        if side == Side::Accept {
+            let left = deadline
+                .map_or(LONGEST_FORMATION, |deadline| deadline.saturating_duration_since(Instant::now()));
+            let due =
+                self.set_timer(left.clamp(SHORTEST_FORMATION, LONGEST_FORMATION), Timer::Formation(seed));
+            self.ports.forming.insert(seed, due);
+        }
+        drop(reply.send(Ok(meeting)));
     }
 }

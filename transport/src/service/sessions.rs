@@ -210,7 +210,7 @@ impl Service {
     pub(super) fn share(&mut self, link: LinkId, token: ContextId, file: Option<OwnedFd>) {
         let peer = self.peer(link);
         let Some(local) = peer.session.as_ref().map(|session| session.local) else {
-            peer.shares.push((token, file));
+            peer.shares.extend(peer.ending.is_none().then_some((token, file)));
             return self.reach(link);
         };
         self.tell(link, &Control::Share { token: token.0 }, file.filter(|_| local).into_iter().collect());

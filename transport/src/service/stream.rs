@@ -91,14 +91,14 @@ impl Stream {
                     return Ok(Some(Received { bytes, descriptors }));
                 }
             }
-            if !self.read()? {
+            if !self.read(if limit > HANDSHAKE_LIMIT { 2 * MOST_DESCRIPTORS } else { 0 })? {
                 return Ok(None);
             }
         }
     }
 
     /// Reads some more, and says whether there was any.
-    fn read(&mut self) -> io::Result<bool> {
+    fn read(&mut self, most_descriptors: usize) -> io::Result<bool> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
         let (mut ancillary, mut chunk) = (RecvAncillaryBuffer::new(&mut space), [0; 2048]);
         let count = match recvmsg(
@@ -118,7 +118,7 @@ impl Stream {
                 self.descriptors.extend(descriptors);
             }
         }
-        if self.descriptors.len() > 2 * MOST_DESCRIPTORS {
+        if self.descriptors.len() > most_descriptors {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "is not Weft"));
         }
         Ok(true)

@@ -79,9 +79,9 @@ impl Service {
         }
         let lost = others().find(|&link| ending(link) == Some(Ending::Lost));
         // Peers that have finished are no error while another thread could still send to its own process.
-        let Some(last) =
-            lost.or_else(|| others().next_back().filter(|_| !(self.engine.threaded && has_other_threads())))
-        else {
+        let could_send_to_self =
+            || others().count() < members.len() && self.engine.threaded && has_other_threads();
+        let Some(last) = lost.or_else(|| others().next_back().filter(|_| !could_send_to_self())) else {
             return;
         };
         self.engine.peers.set_last_gone(last);
