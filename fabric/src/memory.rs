@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use fastrand::Rng;
 
 use crate::{
-    Access, Alarm, Connector, Endpoint, Fabric, Header, Link, LinkId, Offer, Outgoing, Peer, Proposal,
-    RemoteKey, RemoteMemory, Rights, Sink, Span, Terms, Token, WHOLE_PAYLOAD,
+    Abilities, Access, Action, Alarm, AtomicDomain, Connector, Endpoint, Fabric, Header, Link, LinkId, Offer,
+    Outgoing, Peer, Proposal, RemoteKey, RemoteMemory, Rights, Sink, Span, Terms, Token, WHOLE_PAYLOAD,
 };
 
 /// The chance, from 0 to 1, of each fault at each opportunity.
@@ -20,18 +20,20 @@ pub struct Faults {
     pub refuse: f64,
     /// A send takes only part of its payload.
     pub split: f64,
-    /// A frame or a read waits for a later poll.
+    /// A frame or an access waits for a later poll.
     pub delay: f64,
-    /// A read is declined, or fails after scribbling on its destination.
-    pub fail_read: f64,
-    /// A send breaks its link, losing what is in flight both ways.
+    /// A read is declined or fails after scribbling on its destination, or a write fails.
+    pub fail_copy: f64,
+    /// A link's end lacks writes and atomics, or has its atomics outside the first adapter.
+    pub differ: f64,
+    /// A send or an access breaks its link, losing what is in flight both ways.
     pub sever: f64,
 }
 
 impl Faults {
     /// Frequent faults of every kind that loses nothing.
     pub fn lossless(seed: u64) -> Self {
-        Self { seed, refuse: 0.2, split: 0.3, delay: 0.3, fail_read: 0.3, sever: 0.0 }
+        Self { seed, refuse: 0.2, split: 0.3, delay: 0.3, fail_copy: 0.3, differ: 0.5, sever: 0.0 }
     }
 }
 
@@ -51,6 +53,8 @@ pub struct MemoryFabric {
 struct Network {
     dice: Rng,
     ends: Vec<End>,
+    /// How many atomics each adapter has finished.
+    adapters: [u64; 2],
 }
 
 /// One end of a link.
@@ -59,12 +63,21 @@ struct End {
     armed: bool,
     severed: bool,
     arrived: VecDeque<(Header, Vec<u8>)>,
-    exposed: Vec<Span>,
+    exposed: Vec<(Span, Rights)>,
 }
 
 impl Network {
     fn rolls(&mut self, chance: f64) -> bool {
         self.dice.f64() < chance
+    }
+
+    fn sever(&mut self, ends: [usize; 2]) {
+        for end in ends {
+            let kept = self.dice.usize(0..=self.ends[end].arrived.len());
+            self.ends[end].arrived.truncate(kept);
+            self.ends[end].severed = true;
+            self.wake(end);
+        }
     }
 
     fn wake(&mut self, end: usize) {
@@ -77,7 +90,7 @@ impl Network {
 impl MemoryFabric {
     /// A fabric with these faults, whose links have this eager limit.
     pub fn new(faults: Faults, eager_limit: usize) -> Self {
-        let network = Network { dice: Rng::with_seed(faults.seed), ends: Vec::new() };
+        let network = Network { dice: Rng::with_seed(faults.seed), ends: Vec::new(), adapters: [0; 2] };
         let terms = Terms { eager_limit, replay_unit: (faults.sever > 0.0).then_some(REPLAY_UNIT) };
         Self { network: Arc::new(Mutex::new(network)), faults, terms }
     }
@@ -115,11 +128,18 @@ impl Connector for MemoryConnector {
             arrived: VecDeque::new(),
             exposed: Vec::new(),
         });
+        let atomics = match network.rolls(self.fabric.faults.differ) {
+            true => {
+                [None, Some(AtomicDomain::Processor), Some(AtomicDomain::Adapter(1))][network.dice.usize(..3)]
+            }
+            false => Some(AtomicDomain::Adapter(0)),
+        };
+        let abilities = Abilities { writes: atomics.is_some(), atomics };
         let complete = move |theirs: Offer| {
             let far = usize::from_ne_bytes(theirs.bytes.try_into().map_err(|_| io::ErrorKind::InvalidData)?);
             Ok(Link {
                 terms,
-                state: Box::new(MemoryLink { near, far, reads: VecDeque::new(), reported: false }),
+                state: Box::new(MemoryLink { near, far, abilities, accesses: Vec::new(), reported: false }),
             })
         };
         let offer = Offer { bytes: near.to_ne_bytes().into(), descriptors: Vec::new() };
@@ -130,8 +150,17 @@ impl Connector for MemoryConnector {
 struct MemoryLink {
     near: usize,
     far: usize,
-    reads: VecDeque<(Span, Span, Token)>,
+    abilities: Abilities,
+    accesses: Vec<Started>,
     reported: bool,
+}
+
+struct Started {
+    access: Access,
+    token: Token,
+    /// The word as an adapter read it, and that adapter's count then. It writes the word back in a later poll,
+    /// so it loses what any other domain does in between, as a real one can.
+    latched: Option<(u64, u64)>,
 }
 
 impl MemoryLink {
@@ -144,17 +173,45 @@ impl MemoryLink {
         true
     }
 
-    fn advance_read(&mut self, fabric: &MemoryFabric, link: LinkId, sink: &mut dyn Sink) -> bool {
-        let Some((from, into, token)) = self.reads.pop_front() else { return false };
-        let mut network = fabric.network();
-        let exposed = network.ends[self.far].exposed.iter().any(|span| span.contains(from));
-        let succeeded = exposed && !network.rolls(fabric.faults.fail_read);
-        // SAFETY: the read vouches for `into`, and the exposure, which the lock holds in place, for `from`.
+    fn advance_access(&mut self, fabric: &MemoryFabric, link: LinkId, sink: &mut dyn Sink) -> bool {
+        let (mut network, faults) = (fabric.network(), fabric.faults);
+        if self.accesses.is_empty() || network.ends[self.near].severed {
+            return false;
+        }
+        let index = network.dice.usize(..self.accesses.len());
+        let Started { access, token, latched } = &mut self.accesses[index];
+        let Access { key: RemoteKey([address, ..]), offset, local, action } = *access;
+        let theirs = Span { address: (address as usize).wrapping_add(offset), len: local.len };
+        let permits = |&(span, rights): &(Span, Rights)| {
+            span.contains(theirs) && (action == Action::Read || rights == Rights::All)
+        };
+        let succeeded = network.ends[self.far].exposed.iter().any(permits)
+            && (action.is_atomic() || !network.rolls(faults.fail_copy));
+        // SAFETY: the access vouches for `local`, and the exposure, which the lock holds in place, for `theirs`.
         unsafe {
-            match succeeded {
-                true => into.pointer().copy_from(from.pointer(), into.len),
-                false => into.pointer().write_bytes(0xEE, into.len),
+            match self.abilities.atomics {
+                _ if !succeeded && action == Action::Write => {}
+                _ if !succeeded => local.pointer().write_bytes(0xEE, local.len),
+                Some(AtomicDomain::Adapter(id)) if action.is_atomic() => {
+                    let (word, finished) =
+                        (theirs.pointer().cast::<u64>(), &mut network.adapters[id as usize]);
+                    let Some((mut value, _)) = latched.filter(|(_, seen)| seen == finished) else {
+                        *latched = Some((word.read(), *finished));
+                        return true;
+                    };
+                    access.perform_on(Span::new((&raw mut value).cast(), local.len));
+                    word.write(value);
+                    *finished += 1;
+                }
+                _ => assert!(access.perform_on(theirs), "an atomic is misaligned"),
             }
+        }
+        let token = *token;
+        self.accesses.swap_remove(index);
+        // The access has had its effect, but no one hears of it.
+        if network.rolls(faults.sever) {
+            network.sever([self.near, self.far]);
+            return true;
         }
         drop(network);
         sink.access_ended(link, token, succeeded);
@@ -197,13 +254,7 @@ impl Endpoint for MemoryEndpoint {
         payload.copy_to(&mut bytes);
         network.ends[far].arrived.push_back((header, bytes));
         if network.rolls(faults.sever) {
-            for end in [near, far] {
-                let in_flight = network.ends[end].arrived.len();
-                let kept = network.dice.usize(0..=in_flight);
-                network.ends[end].arrived.truncate(kept);
-                network.ends[end].severed = true;
-                network.wake(end);
-            }
+            network.sever([near, far]);
         }
         network.wake(far);
         Some(len)
@@ -221,9 +272,9 @@ impl Endpoint for MemoryEndpoint {
                 (state.reported, worked) = (true, true);
                 sink.broken(link, io::ErrorKind::ConnectionReset.into());
             } else if delayed {
-                worked |= !idle || !state.reads.is_empty();
+                worked |= !idle || !state.accesses.is_empty();
             } else {
-                worked |= state.deliver(fabric, link, sink) | state.advance_read(fabric, link, sink);
+                worked |= state.deliver(fabric, link, sink) | state.advance_access(fabric, link, sink);
             }
         }
         worked
@@ -240,25 +291,32 @@ impl Endpoint for MemoryEndpoint {
 }
 
 impl RemoteMemory for MemoryEndpoint {
-    unsafe fn expose(&mut self, link: LinkId, span: Span, _: Rights) -> Option<RemoteKey> {
-        self.fabric.network().ends[self.links[&link].near].exposed.push(span);
+    unsafe fn expose(&mut self, link: LinkId, span: Span, rights: Rights) -> Option<RemoteKey> {
+        self.fabric.network().ends[self.links[&link].near].exposed.push((span, rights));
         Some(RemoteKey([span.address as u64, span.len as u64, 0]))
     }
 
     fn withdraw(&mut self, link: LinkId, RemoteKey([address, len, _]): RemoteKey) {
         let exposed = &mut self.fabric.network().ends[self.links[&link].near].exposed;
         let span = Span { address: address as usize, len: len as usize };
-        if let Some(index) = exposed.iter().position(|other| *other == span) {
+        if let Some(index) = exposed.iter().position(|(other, _)| *other == span) {
             exposed.swap_remove(index);
         }
     }
 
-    unsafe fn start(&mut self, link: LinkId, Access { key, offset, local: into, .. }: Access, token: Token) {
-        let from = Span { address: key.0[0] as usize + offset, len: into.len };
-        self.links.get_mut(&link).expect("not attached").reads.push_back((from, into, token));
+    unsafe fn start(&mut self, link: LinkId, access: Access, token: Token) {
+        self.links.get_mut(&link).expect("not attached").accesses.push(Started {
+            access,
+            token,
+            latched: None,
+        });
+    }
+
+    fn abilities(&mut self, link: LinkId, _: RemoteKey) -> Abilities {
+        self.links[&link].abilities
     }
 
     fn prefers_read(&mut self, _: LinkId, _: RemoteKey, _: usize) -> bool {
-        !self.fabric.network().rolls(self.fabric.faults.fail_read)
+        !self.fabric.network().rolls(self.fabric.faults.fail_copy)
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! A failure prints its seed. `WEFT_TEST_SEED=n` runs that one alone.
 
+mod windows;
+
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -184,6 +186,11 @@ fn traffic(network: &mut Network, dice: &mut Rng) {
     network.nodes.iter_mut().for_each(|node| node.messenger.shut_down(&mut node.endpoint));
 }
 
+/// Faults of every kind, with links that break rarely, often or all the time.
+fn breaking(seed: u64) -> Faults {
+    Faults { sever: [0.005, 0.02, 0.1][seed as usize % 3], ..Faults::lossless(seed) }
+}
+
 /// Runs `scenario` under so many seeds, and returns how many links were replaced.
 fn explore(seeds: u64, faults: impl Fn(u64) -> Faults, scenario: impl Fn(&mut Network, &mut Rng)) -> usize {
     struct Seed(u64);
@@ -212,11 +219,7 @@ fn messages_survive_refusals_splits_delays_and_failed_reads() {
 
 #[test]
 fn messages_survive_links_that_keep_breaking() {
-    let relinks = explore(
-        3000,
-        |seed| Faults { sever: [0.005, 0.02, 0.1][seed as usize % 3], ..Faults::lossless(seed) },
-        traffic,
-    );
+    let relinks = explore(3000, breaking, traffic);
     assert!(relinks > 0);
 }
 
