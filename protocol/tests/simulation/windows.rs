@@ -226,6 +226,8 @@ fn nothing_reaches_a_part_once_its_closing_is_done() {
             }
             assert!(step < 200_000, "it hangs");
         }
+        let interrupted = started.iter().any(|started| started.outcome() == Some(Outcome::Unknown));
+        assert!(!interrupted || network.relinks > 0, "a key was withdrawn while it was in use");
         let late = network.access((1, 0), Some(Action::Write), 0, vec![1]);
         network.settle(|| late.operation.is_done());
         assert_eq!(late.outcome(), Some(Outcome::WindowClosed));

@@ -199,36 +199,35 @@ impl Target {
             }
             return Ok(());
         };
-        let duty = match question {
+        if question != Question::Key && !part.holders.contains_key(&link) {
+            return Err("an access to a window that it has no key for");
+        }
+        match question {
             Question::Key => {
                 part.holder(link);
-                Duty::Grant
+                duties.push(link, window, Duty::Grant);
             }
-            _ if !part.holders.contains_key(&link) => {
-                return Err("an access to a window that it has no key for");
-            }
-            Question::Domain(wish) => return Ok(part.choose_domain(link, window, wish, duties)),
-            Question::Recalled => return Ok(part.stop_using_adapter(link, window, duties)),
-            Question::Release => Duty::Withdraw,
+            Question::Domain(wish) => part.choose_domain(link, window, wish, duties),
+            Question::Recalled => part.stop_using_adapter(link, window, duties),
+            Question::Release => duties.push(link, window, Duty::Withdraw),
             Question::Put { offset } => {
                 let place = part.bytes(offset, payload.len())?;
                 // SAFETY: the bytes lie within an open part.
                 unsafe { payload.copy_into(&Buffer::contiguous(place.pointer(), place.len), 0) };
-                return Ok(());
             }
-            Question::Confirm => Duty::Say(Answer::Confirmed),
-            Question::Get { ticket, offset, len } => Duty::Stream { ticket, rest: part.bytes(offset, len)? },
+            Question::Confirm => duties.push(link, window, Duty::Say(Answer::Confirmed)),
+            Question::Get { ticket, offset, len } => {
+                duties.push(link, window, Duty::Stream { ticket, rest: part.bytes(offset, len)? });
+            }
             Question::Atomic { ticket, offset, action } => {
                 let word = part.bytes(offset, size_of::<u64>())?;
                 // SAFETY: the word lies within an open part.
                 let value = (part.atomics == Atomics::Processor).then(|| unsafe { action.apply(word) });
-                Duty::OldValue {
-                    ticket,
-                    value: value.flatten().ok_or("an atomic that is misaligned or out of turn")?,
-                }
+                let value = value.flatten().ok_or("an atomic that is misaligned or out of turn")?;
+                duties.push(link, window, Duty::OldValue { ticket, value });
             }
-        };
-        Ok(duties.push(link, window, duty))
+        }
+        Ok(())
     }
 
     /// Does the duties that the link has room for, and says whether that was any.
