@@ -130,8 +130,7 @@ fn noise(dice: &mut Rng, len: usize) -> Vec<u8> {
 
 /// Random sends, receives and cancels; then each pair's receives must hold its uncancelled sends, in order.
 fn traffic(network: &mut Network, dice: &mut Rng) {
-    let (mut sends, mut receives): ([[Vec<Started>; NODES]; NODES], [[Vec<Started>; NODES]; NODES]) =
-        Default::default();
+    let [mut sends, mut receives]: [[[Vec<Started>; NODES]; NODES]; 2] = Default::default();
     let room = |dice: &mut Rng| if dice.u8(..8) == 0 { dice.usize(..1000) } else { 4000 };
     for _ in 0..200 {
         let from = dice.usize(..NODES);

@@ -39,7 +39,8 @@ const NO_PART: usize = usize::MAX;
 /// sure to see a put only after [`Self::flush`].
 ///
 /// Dropping a window never waits and needs no other member. Their accesses to this part then fail with
-/// [`ErrorKind::WindowClosed`], and its memory is freed once none of them can reach it.
+/// [`ErrorKind::WindowClosed`], and its memory is freed once none of them can reach it. A window
+/// that is still open when its job finishes keeps its memory until the process ends.
 pub struct Window {
     /// Its own, so that closing needs nothing of the group that made it.
     group: Group,
