@@ -1,5 +1,6 @@
 //! The verbs fabric on the kernel's RDMA stack, by itself and under real jobs. One program, so guests are shared.
 
+mod bindings;
 mod budgets;
 mod contract;
 mod exposure;

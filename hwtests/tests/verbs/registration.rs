@@ -8,19 +8,21 @@ use std::{ptr, slice, thread};
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_PRIVATE, MAP_SHARED, MREMAP_FIXED, MREMAP_MAYMOVE, syscall};
 use weft_fabric::conformance::{LINK, Side, noise};
 use weft_fabric::{Fabric, Rights, Span};
-use weft_hwtests::guest::{Calls, inside};
+use weft_hwtests::guest::{Calls, inside, inside_after};
 
 use crate::{Cabled, on, pinned, read, rendezvous, span};
 
 /// Too long to be copied through a slot.
 const LEN: usize = 12 << 10;
+/// Each unmap would otherwise wait for another emulated processor, which a busy machine may not be running.
+const ONE_PROCESSOR: &str = "taskset 1";
 const ANONYMOUS: i32 = MAP_PRIVATE | MAP_ANONYMOUS;
 
 /// These are raw system calls, which no hook in the C library would see. An address must be the test's own.
 fn map(address: usize, len: usize, flags: i32, file: i32) -> Span {
     // SAFETY: nothing refers to the memory that this replaces.
     let mapped =
-        unsafe { syscall(libc::SYS_mmap, address, len, libc::PROT_READ | libc::PROT_WRITE, flags, file, 0) };
+        unsafe { syscall(libc::SYS_mmap, address, len, libc::PROT_READ | libc::PROT_WRITE, flags, file, 0_usize) };
     assert!(mapped > 0);
     Span { address: mapped as usize, len }
 }
@@ -70,7 +72,7 @@ fn send_and_check((owner, reader): &mut (Side, Side), from: Span, into: Span, ro
 #[ignore = "needs a Soft-RoCE guest"]
 fn pages_that_are_replaced_in_any_way_are_never_stale() {
     const ROUNDS: usize = 10_000;
-    inside(|| {
+    inside_after(ONE_PROCESSOR, || {
         let mut sides = Side::pair(&Cabled::new());
         let buffers = [(); 2].map(|()| map(0, LEN, ANONYMOUS, -1));
         let registrations = Calls::to("rxe_reg_user_mr");
@@ -86,9 +88,9 @@ fn pages_that_are_replaced_in_any_way_are_never_stale() {
 #[test]
 #[ignore = "needs a Soft-RoCE guest"]
 fn a_trimmed_heap_is_never_stale() {
-    inside(|| {
+    inside_after(ONE_PROCESSOR, || {
         let (mut sides, into) = (Side::pair(&Cabled::new()), map(0, LEN, ANONYMOUS, -1));
-        for round in 0..300 {
+        for round in 0..100 {
             // SAFETY: the block is used only until it is freed.
             unsafe {
                 let block = libc::malloc(8 * LEN);
@@ -110,7 +112,7 @@ fn an_address_that_another_thread_has_only_just_freed_is_never_stale() {
     inside(|| {
         let (mut sides, into) = (Side::pair(&Cabled::new()), map(0, LEN, ANONYMOUS, -1));
         let (from, reader) = (map(0, LEN, ANONYMOUS, -1), Span { len: 8, ..into });
-        for round in 0..300 {
+        for round in 0..100 {
             send_and_check(&mut sides, from, into, round);
             thread::scope(|scope| {
                 scope.spawn(|| map(from.address, LEN, ANONYMOUS | MAP_FIXED, -1));

@@ -2,8 +2,8 @@
 //!
 //! A cached registration gives peers nothing. An exposure binds a memory window over just its bytes, on just
 //! that peer's queue pair, and the key is dead when the withdrawal returns. Where there are no windows, or the
-//! span is too long for one, it is a registration of its own: that too covers just its bytes and dies with the
-//! exposure, but any linked peer that learnt the key could use it.
+//! span is read-only or too long for one, it is a registration of its own: that too covers just its bytes and
+//! dies with the exposure, but any linked peer that learnt the key could use it.
 
 use std::collections::HashMap;
 use std::io;
@@ -100,11 +100,11 @@ impl Exposures {
     ) -> Option<Grant> {
         let (port, writable) = (&path.station.port, rights == Rights::All);
         let access = if writable { port.device.remote_access() } else { sys::IBV_ACCESS_REMOTE_READ };
-        if !port.has_windows.load(Relaxed) || span.len > Window::LONGEST {
+        let bindable = port.has_windows.load(Relaxed) && span.len <= Window::LONGEST;
+        let Some(region) = bindable.then(|| rail.cover(span, true).ok()).flatten() else {
             let access = access | if writable { sys::IBV_ACCESS_LOCAL_WRITE } else { 0 };
             return rail.cache.pin(span, || Region::new(&port.device, span, access)).ok().map(Grant::Region);
-        }
-        let region = rail.cover(span, writable).ok()?;
+        };
         let mut window = rail.windows.pop_front().or_else(|| Window::new(&port.device).ok())?;
         window.bind(&region, span, access, |request| self.perform(index, path, request)).ok()?;
         Some(Grant::Window(window, region))
@@ -132,8 +132,8 @@ impl Exposures {
             // SAFETY: both callers hold the window and its region, and after an error the path is halted.
             let Err(cause) = (unsafe { path.perform(request) }) else { return Ok(()) };
             path.halt();
-            // Unless the path was already dead, windows are to blame, and the next link does without.
-            if cause.kind() != io::ErrorKind::ConnectionAborted {
+            // Unless the path or the adapter was dead, windows are to blame, and the next link does without.
+            if !matches!(cause.kind(), io::ErrorKind::ConnectionAborted | io::ErrorKind::TimedOut) {
                 path.station.port.has_windows.store(false, Relaxed);
             }
             self.fault = Some((index, cause));

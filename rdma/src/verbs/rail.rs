@@ -64,12 +64,13 @@ impl Rail {
         }
     }
 
-    /// A registration of application memory that gives peers no access by itself.
+    /// A registration of application memory that gives peers no access by itself. If it is `writable`, windows
+    /// can be bound to it: the kernel insists on writable pages for that, whatever a window allows.
     pub fn cover(&mut self, span: Span, writable: bool) -> io::Result<Arc<Pinned<Region>>> {
         let device = &self.station.port.device;
         let bindable = if device.has_windows() { sys::IBV_ACCESS_MW_BIND } else { 0 };
         self.cache.cover(span, writable, |span, writable| {
-            Region::new(device, span, bindable | if writable { sys::IBV_ACCESS_LOCAL_WRITE } else { 0 })
+            Region::new(device, span, if writable { sys::IBV_ACCESS_LOCAL_WRITE | bindable } else { 0 })
         })
     }
 }

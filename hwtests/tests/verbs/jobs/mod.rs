@@ -7,19 +7,21 @@ mod two_guests;
 use std::process;
 
 use weft_fabric::conformance::noise;
-use weft_transport::{Group, Job, Result, wait_all};
+use weft_transport::{Error, Group, Job, Result, wait_all};
 
 /// In a rank, runs `body` and exits. So it comes first in a test.
 fn as_rank(body: impl FnOnce(&Group) -> Result<()>) {
     if std::env::var_os("PMI_RANK").is_none() {
         return;
     }
-    let ran = Job::join().and_then(|job| {
-        // Reported at once, since leaving the job waits for peers that may be out of reach.
-        body(job.world()).inspect_err(|error| eprintln!("error: {error}"))?;
-        job.finish().inspect_err(|error| eprintln!("error: {error}"))
-    });
-    process::exit(i32::from(ran.is_err()));
+    let job = Job::join().unwrap_or_else(|error| fail(error));
+    body(job.world()).and_then(|()| job.finish()).unwrap_or_else(|error| fail(error));
+    process::exit(0);
+}
+
+fn fail(error: Error) -> ! {
+    eprintln!("error: {error}");
+    process::exit(1);
 }
 
 fn others(world: &Group) -> impl Iterator<Item = u32> + Clone {

@@ -14,7 +14,12 @@ use crate::{assert_mentions, limited};
 /// Runs the calling test as two ranks, each on its own device.
 fn launch(fabrics: &str) -> (Outcome, String) {
     let script = format!("WEFT_DEVICES=rxe$PMI_RANK exec {}", this_test());
-    Plan::new(2, "sh").args(["-c", &script]).env("WEFT_FABRICS", fabrics).output().unwrap()
+    Plan::new(2, "sh")
+        .args(["-c", &script])
+        .env("WEFT_FABRICS", fabrics)
+        .timeout(Duration::from_secs(280))
+        .output()
+        .unwrap()
 }
 
 #[track_caller]
@@ -160,5 +165,5 @@ fn forks_disturb_no_transfer_and_a_child_does_not_hide_its_parents_death() {
         world.send(&[0_u8], 1, 2)?;
         world.recv(&mut [0_u8], 1, 1).map(drop)
     });
-    inside(|| assert_mentions(&launch("verbs").1, &["error: ", "rank 1"]));
+    inside(|| assert_mentions(&launch("verbs").1, &["error: ", "rank 1 ("]));
 }

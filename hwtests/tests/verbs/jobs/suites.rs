@@ -59,3 +59,9 @@ fn mpi_programs_pass() {
     );
     fs::remove_file(program).unwrap();
 }
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
+fn the_engines_window_tests_pass() {
+    engine_tests("windows", "", 20);
+}
