@@ -3,6 +3,7 @@
 mod bench;
 mod env;
 mod installation;
+mod offspring;
 mod run;
 
 use std::fmt::Display;
@@ -21,6 +22,9 @@ enum Command {
     Bench(bench::Options),
     /// Print the exports that put Weft first in a shell's paths: eval "$(weft env)"
     Env,
+    /// Start the job that the parent process describes on stdin
+    #[command(name = weft_launch::Order::SUBCOMMAND, hide = true)]
+    Offspring,
 }
 
 fn main() -> ExitCode {
@@ -28,6 +32,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::execute(options),
         Command::Bench(options) => bench::execute(options),
         Command::Env => env::execute(),
+        Command::Offspring => offspring::execute(),
     };
     result.unwrap_or_else(|error| {
         report(error);

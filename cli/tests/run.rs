@@ -215,3 +215,29 @@ fn a_job_under_nohup_survives_a_hangup() {
     let script = r#"trap '' HUP; exec "$0" run -n 1 sh -c 'kill -HUP $PPID; sleep 0.1'"#;
     assert!(Command::new("sh").args(["-c", script, WEFT]).status().unwrap().success());
 }
+
+#[test]
+fn several_programs_make_one_job_each_in_its_own_folder() {
+    let script = "echo $PMI_RANK/$PMI_SIZE $0 $PWD";
+    let first = ["-n", "1", "--wdir", "/", "sh", "-c", script, "first"];
+    let second = [":", "-np", "2", "-wdir", "/usr", "sh", "-c", script, "second"];
+    let mut launcher = weft(&[&first[..], &second].concat()).spawn().unwrap();
+    let mut printed: Vec<_> = lines(&mut launcher).collect();
+    printed.sort();
+    assert_eq!(printed, ["0/3 first /", "1/3 second /usr", "2/3 second /usr"]);
+    assert!(launcher.wait().unwrap().success());
+}
+
+#[test]
+fn a_missing_folder_or_second_program_is_named() {
+    for (args, named) in [
+        (&["-n", "1", "--wdir", "/no/such", "true"][..], "cannot work in /no/such"),
+        (&["-n", "1", "true", ":", "-n", "1"], "<PROGRAM>"),
+    ] {
+        let output = weft(args).output().unwrap();
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains(named),
+            "{output:?}"
+        );
+    }
+}

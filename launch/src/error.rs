@@ -37,7 +37,7 @@ pub enum Error {
         /// The line received.
         reply: String,
     },
-    /// A job was planned with no ranks.
+    /// A job, or one of its programs, was planned with no ranks.
     #[error("a job needs at least one rank")]
     NoRanks,
     /// The program could not be executed.
@@ -45,6 +45,14 @@ pub enum Error {
     Start {
         /// The program, as it was given.
         program: PathBuf,
+        /// Why not.
+        source: io::Error,
+    },
+    /// A program's working directory cannot be used.
+    #[error("cannot work in {}: {source}", folder.display())]
+    Folder {
+        /// The directory, as it was given.
+        folder: PathBuf,
         /// Why not.
         source: io::Error,
     },

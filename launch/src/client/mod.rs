@@ -3,14 +3,17 @@
 mod environment;
 mod pmi1;
 mod socket;
-mod values;
+pub(crate) mod values;
 
-use std::fmt;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
+use std::{env, fmt};
 
 pub(crate) use values::MAX_KEY;
 
+use crate::offspring::{INVITATION_KEY, PARENT_KEY};
 use crate::{Error, mapping};
 
 /// What a process-management protocol provides: a store of short printable strings, and a barrier.
@@ -19,6 +22,7 @@ trait Protocol: AsFd + Send + Sync {
     fn room(&self, length: usize) -> Result<usize, Error>;
     fn put(&self, key: &str, value: &str) -> Result<(), Error>;
     fn get(&self, key: &str) -> Result<Option<String>, Error>;
+    fn program_number(&self) -> Result<Option<u32>, Error>;
     fn fence(&self) -> Result<(), Error>;
     fn finalize(&self) -> Result<(), Error>;
     /// Must not wait for any other call.
@@ -43,9 +47,14 @@ pub struct Launcher {
     rank: u32,
     size: u32,
     protocol: Box<dyn Protocol>,
+    is_parent: AtomicBool,
 }
 
 impl Launcher {
+    fn new(rank: u32, size: u32, protocol: Box<dyn Protocol>) -> Self {
+        Self { rank, size, protocol, is_parent: AtomicBool::new(false) }
+    }
+
     /// Joins the job, or returns `None` if no launcher started this process.
     ///
     /// A program started by a rank that has joined gets `None`, although it inherits the variables.
@@ -75,6 +84,28 @@ impl Launcher {
     pub fn nodes(&self) -> Result<Vec<u32>, Error> {
         let hint = self.protocol.get(mapping::KEY)?.and_then(|text| mapping::parse(&text, self.size));
         Ok(hint.unwrap_or_else(|| (0..self.size).collect()))
+    }
+
+    /// Which of the job's programs this process runs, counted from 0, if the launcher says.
+    pub fn program_number(&self) -> Result<Option<u32>, Error> {
+        self.protocol.program_number()
+    }
+
+    /// What the parent gave this job to find it by, if the job is its [`Offspring`](crate::Offspring).
+    pub fn invitation(&self) -> Result<Option<String>, Error> {
+        // Spares every other job a request for a missing key, which Hydra passes up to its root.
+        if env::var_os("PMI_SPAWNED").is_none_or(|spawned| spawned != "1") {
+            return Ok(None);
+        }
+        Ok(self.get(INVITATION_KEY)?.map(|text| String::from_utf8_lossy(&text).into_owned()))
+    }
+
+    /// Says that this rank spawns jobs, so that `weft run` stays to forward their output.
+    pub fn expect_offspring(&self) -> Result<(), Error> {
+        if self.is_parent.swap(true, Relaxed) {
+            return Ok(());
+        }
+        self.put(&format!("{PARENT_KEY}-{}", self.rank), &[])
     }
 
     /// The launcher's local process, if it is visible from this PID namespace.

@@ -39,7 +39,7 @@ pub(super) fn join(contact: Contact) -> Result<Launcher, Error> {
     };
     client.command("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init")?;
     client.store = client.query("cmd=get_my_kvsname", "my_kvsname", "kvsname")?;
-    Ok(Launcher { rank, size, protocol: Box::new(client) })
+    Ok(Launcher::new(rank, size, Box::new(client)))
 }
 
 impl Pmi1 {
@@ -93,6 +93,10 @@ impl Protocol for Pmi1 {
         let request = format!("cmd=get kvsname={} key={key}", self.store);
         let reply = self.call(&request, ["get_result"])?;
         Ok(reply.field("value").filter(|_| succeeded(&reply)).map(str::to_owned))
+    }
+
+    fn program_number(&self) -> Result<Option<u32>, Error> {
+        Ok(self.query::<i32>("cmd=get_appnum", "appnum", "appnum")?.try_into().ok())
     }
 
     fn fence(&self) -> Result<(), Error> {

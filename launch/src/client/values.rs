@@ -13,10 +13,13 @@ use crate::Error;
 pub(crate) const MAX_KEY: usize = 52;
 const END: char = '.';
 
+pub(crate) fn encode(value: &[u8]) -> String {
+    format!("{}{END}", URL_SAFE_NO_PAD.encode(value))
+}
+
 pub(super) fn put(store: &dyn Protocol, key: &str, value: &[u8]) -> Result<(), Error> {
     check(key)?;
-    let mut text = URL_SAFE_NO_PAD.encode(value);
-    text.push(END);
+    let text = encode(value);
     let room = store.room(text.len())?.max(1);
     for (index, start) in (0..text.len()).step_by(room).enumerate() {
         store.put(&part_key(key, index), &text[start..text.len().min(start + room)])?;

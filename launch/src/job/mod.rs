@@ -6,6 +6,7 @@ mod output;
 mod pinning;
 mod plan;
 mod process;
+mod program;
 mod readable;
 mod server;
 mod signals;
@@ -14,3 +15,4 @@ mod watch;
 
 pub use outcome::Outcome;
 pub use plan::Plan;
+pub use program::Program;

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
+use std::iter;
 use std::os::fd::AsRawFd;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -12,9 +13,11 @@ use super::outcome::Outcome;
 use super::output::Sink;
 use super::pinning;
 use super::process::{Group, Process};
+use super::program::Program;
+use super::server::Server;
 use super::signals::Signals;
 use super::watch::Job;
-use crate::Error;
+use crate::{Error, Order};
 
 /// A job to run on this host.
 ///
@@ -28,9 +31,8 @@ use crate::Error;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Plan {
-    ranks: u32,
-    program: OsString,
-    args: Vec<OsString>,
+    programs: Vec<Program>,
+    invitation: Option<String>,
     env: Vec<(OsString, OsString)>,
     timeout: Option<Duration>,
     pin: Option<bool>,
@@ -39,12 +41,23 @@ pub struct Plan {
 impl Plan {
     /// `ranks` copies of `program`, which is looked up in `PATH` unless it has a slash.
     pub fn new(ranks: u32, program: impl AsRef<OsStr>) -> Self {
-        Self { ranks, program: program.as_ref().into(), args: vec![], env: vec![], timeout: None, pin: None }
+        Self::of([Program::new(ranks, program)])
     }
 
-    /// Adds arguments.
+    /// Several programs in one job. Ranks are numbered through them in order.
+    pub fn of(programs: impl IntoIterator<Item = Program>) -> Self {
+        Self { programs: Vec::from_iter(programs), invitation: None, env: vec![], timeout: None, pin: None }
+    }
+
+    /// The job that a parent has ordered. It has no input.
+    pub fn ordered(order: Order) -> Self {
+        Self { invitation: Some(order.invitation), ..Self::of(order.programs) }
+    }
+
+    /// Adds arguments to the last program.
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
-        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        let last = self.programs.pop();
+        self.programs.extend(last.map(|program| program.args(args)));
         self
     }
 
@@ -70,7 +83,8 @@ impl Plan {
     /// that reach this thread meanwhile (INT, TERM, HUP, QUIT, USR1, USR2, TSTP) go to the ranks.
     pub fn run(&self) -> Result<Outcome, Error> {
         let signals = Signals::intercept().map_err(Error::during("intercept signals"))?;
-        self.start(Sink::forward(), Stdio::inherit(), io::stdin().is_terminal())?.watch(Some(&signals))
+        let input = if self.invitation.is_some() { Stdio::null() } else { Stdio::inherit() };
+        self.start(Sink::forward(), input, io::stdin().is_terminal())?.watch(Some(&signals))
     }
 
     /// Runs the job with no input, and returns its stdout and stderr, merged line by line.
@@ -83,17 +97,21 @@ impl Plan {
     }
 
     fn start<'a>(&self, sink: Sink<'a>, input: Stdio, input_is_terminal: bool) -> Result<Job<'a>, Error> {
-        if self.ranks == 0 {
+        if self.programs.iter().map(|program| program.ranks).min().unwrap_or(0) == 0 {
             return Err(Error::NoRanks);
         }
-        make_room_for_descriptors(self.ranks);
+        let size = self.programs.iter().fold(0, |size, program| program.ranks.saturating_add(size));
+        make_room_for_descriptors(size);
         let failed = Error::during("set up the ranks (is `ulimit -n` too low?)");
-        let masks = pinning::masks(self.ranks as usize, self.pin);
-        let mut job = Job::new(self.ranks, self.timeout, sink).map_err(&failed)?;
+        let masks = pinning::masks(size as usize, self.pin);
+        let server = Server::new(size, self.invitation.as_deref());
+        let mut job = Job::new(server, self.timeout, sink).map_err(&failed)?;
         let mut input = Some(input);
-        for rank in 0..self.ranks {
-            let ends = job.connect().map_err(&failed)?;
-            let mut command = self.command(rank);
+        let numbers = self.programs.iter().enumerate();
+        let numbers = numbers.flat_map(|(number, program)| iter::repeat_n(number, program.ranks as usize));
+        for (rank, number) in (0..).zip(numbers) {
+            let ends = job.connect(number).map_err(&failed)?;
+            let mut command = self.command(&self.programs[number], rank, size)?;
             command.env("PMI_FD", ends.pmi.as_raw_fd().to_string());
             command.stdin(input.take().unwrap_or_else(Stdio::null)).stdout(ends.stdout).stderr(ends.stderr);
             let group = if rank == 0 && input_is_terminal { Group::Launchers } else { Group::Own };
@@ -103,16 +121,17 @@ impl Plan {
         Ok(job)
     }
 
-    fn command(&self, rank: u32) -> Command {
-        let (rank, size) = (rank.to_string(), self.ranks.to_string());
-        let mut command = Command::new(&self.program);
+    fn command(&self, program: &Program, rank: u32, size: u32) -> Result<Command, Error> {
+        let (rank, size) = (rank.to_string(), size.to_string());
+        let mut command = program.command()?;
         // An enclosing job's variables would send the ranks to the wrong launcher.
-        command.args(&self.args).env_remove("PMI_PORT").env_remove("PMI_ID").env_remove("PMI_SPAWNED");
+        command.env_remove("PMI_PORT").env_remove("PMI_ID").env_remove("PMI_SPAWNED");
+        command.envs(self.invitation.as_ref().map(|_| ("PMI_SPAWNED", "1")));
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         command.env("PMI_RANK", &rank).env("PMI_SIZE", &size);
         // Hydra sets these, and wrapper scripts pick a device by them.
         command.env("MPI_LOCALRANKID", &rank).env("MPI_LOCALNRANKS", &size);
-        command
+        Ok(command)
     }
 }
 

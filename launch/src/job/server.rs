@@ -8,7 +8,9 @@ use std::os::unix::net::UnixStream;
 use rustix::io::fcntl_dupfd_cloexec;
 use rustix::net::{RecvFlags, SendFlags};
 
+use crate::client::values;
 use crate::mapping;
+use crate::offspring::{INVITATION_KEY, PARENT_KEY};
 use crate::wire::{self, Inbox, Message};
 
 /// Wrapper scripts redirect descriptors 0 to 9 as they please.
@@ -20,11 +22,14 @@ pub(super) struct Server {
     store: HashMap<String, String>,
     /// The ranks waiting in the fence.
     fence: Vec<usize>,
+    has_parents: bool,
 }
 
 struct Client {
     socket: UnixStream,
     inbox: Inbox,
+    /// Which of the job's programs it runs.
+    program: usize,
     /// Between init and finalize.
     joined: bool,
 }
@@ -37,15 +42,16 @@ pub(super) enum Farewell {
 }
 
 impl Server {
-    pub(super) fn new(size: u32) -> Self {
-        let store = HashMap::from([(mapping::KEY.to_owned(), mapping::one_node(size))]);
-        Self { size: size as usize, clients: Vec::new(), store, fence: Vec::new() }
+    pub(super) fn new(size: u32, invitation: Option<&str>) -> Self {
+        let mut store = HashMap::from([(mapping::KEY.to_owned(), mapping::one_node(size))]);
+        store.extend(invitation.map(|text| (INVITATION_KEY.to_owned(), values::encode(text.as_bytes()))));
+        Self { size: size as usize, clients: Vec::new(), store, fence: Vec::new(), has_parents: false }
     }
 
     /// Makes the next rank's socket, and returns the rank's end.
-    pub(super) fn connect(&mut self) -> io::Result<OwnedFd> {
+    pub(super) fn connect(&mut self, program: usize) -> io::Result<OwnedFd> {
         let (socket, theirs) = UnixStream::pair()?;
-        self.clients.push(Client { socket, inbox: Inbox::default(), joined: false });
+        self.clients.push(Client { socket, inbox: Inbox::default(), program, joined: false });
         Ok(fcntl_dupfd_cloexec(theirs, LOWEST_RANK_FD)?)
     }
 
@@ -55,6 +61,11 @@ impl Server {
 
     pub(super) fn is_joined(&self, rank: usize) -> bool {
         self.clients[rank].joined
+    }
+
+    /// Whether some rank has spawned a job.
+    pub(super) fn has_parents(&self) -> bool {
+        self.has_parents
     }
 
     /// Whether others wait in a fence that `rank` has not entered.
@@ -89,10 +100,11 @@ impl Server {
             }
             "init" => "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=-1",
             "get_maxes" => "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024",
-            "get_appnum" => "cmd=appnum rc=0 appnum=0",
+            "get_appnum" => &format!("cmd=appnum rc=0 appnum={}", self.clients[rank].program),
             "get_universe_size" => &format!("cmd=universe_size rc=0 size={}", self.size),
             "get_my_kvsname" => &format!("cmd=my_kvsname rc=0 kvsname=weft_{}", std::process::id()),
             "put" => {
+                self.has_parents |= field("key")?.starts_with(PARENT_KEY);
                 self.store.insert(field("key")?.to_owned(), field("value")?.to_owned());
                 "cmd=put_result rc=0"
             }

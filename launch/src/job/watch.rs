@@ -63,11 +63,11 @@ pub(super) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(super) fn new(size: u32, timeout: Option<Duration>, sink: Sink<'a>) -> io::Result<Self> {
+    pub(super) fn new(server: Server, timeout: Option<Duration>, sink: Sink<'a>) -> io::Result<Self> {
         Ok(Self {
             processes: Vec::new(),
             events: Readable::new()?,
-            server: Server::new(size),
+            server,
             output: Output::new(sink)?,
             exited: Vec::new(),
             blame: Blame::default(),
@@ -78,10 +78,10 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Makes the next rank's connections.
-    pub(super) fn connect(&mut self) -> io::Result<Ends> {
+    /// Makes the next rank's connections. It runs the job's program of this number.
+    pub(super) fn connect(&mut self, program: usize) -> io::Result<Ends> {
         let (stdout, stderr) = (self.output.connect(Stream::Out)?, self.output.connect(Stream::Err)?);
-        Ok(Ends { pmi: self.server.connect()?, stdout, stderr })
+        Ok(Ends { pmi: self.server.connect(program)?, stdout, stderr })
     }
 
     /// Takes charge of the rank that was last connected.
@@ -216,7 +216,10 @@ impl<'a> Job<'a> {
             self.hurry(Outcome::timed_out(timeout));
         }
         self.phase = match self.phase {
-            Phase::Running if self.all_exited() => Phase::Lingering(now + LINGER),
+            // A spawned job writes to its parent's pipes, so it is waited for however long it runs.
+            Phase::Running if self.all_exited() && !self.server.has_parents() => {
+                Phase::Lingering(now + LINGER)
+            }
             Phase::Settling(until) if now >= until || self.all_exited() => {
                 self.verdict = self.blame.verdict();
                 self.signal_ranks(SIGTERM);
