@@ -196,10 +196,7 @@ impl Group {
         let portable = |error: &Error| (matches!(error.kind(), ErrorKind::Port(_)), error.to_string());
         let mut bytes =
             verdict.as_ref().map(|verdict| encode(&verdict.as_ref().map_err(portable))).unwrap_or_default();
-        let mut len = [bytes.len()];
-        self.broadcast(&mut len, leader)?;
-        bytes.resize(len[0], 0);
-        self.broadcast(&mut bytes, leader)?;
+        self.broadcast_vec(&mut bytes, leader)?;
         verdict.unwrap_or_else(|| match decode(&bytes)? {
             Ok(terms) => Ok(terms),
             Err((true, cause)) => Err(ErrorKind::Port(cause).into()),

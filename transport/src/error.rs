@@ -53,6 +53,15 @@ pub enum ErrorKind {
     /// A port's name is not valid, the port is closed or out of reach, or no one came in time.
     #[error("{0}")]
     Port(String),
+    /// No running process has published the service.
+    #[error("{0}")]
+    Name(String),
+    /// A service could not be published.
+    #[error("{0}")]
+    Service(String),
+    /// Children could not be started, or ended before they connected.
+    #[error("{0}")]
+    Spawn(String),
     /// A bridge could not be made, or a group has the wrong number of sides for the call.
     #[error("{0}")]
     Bridge(String),

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use weft_fabric::{Fabric, LinkId};
+use weft_launch::Launcher;
 
 use crate::bootstrap::{Board, Directory};
 use crate::engine::{Command, Engine, LaneState};
@@ -42,7 +43,8 @@ impl Default for Options {
 pub struct Job {
     world: Group,
     solo: Group,
-    directory: Arc<Directory>,
+    parent: Mutex<Option<Group>>,
+    pub(crate) directory: Arc<Directory>,
     service: Mutex<Option<Running>>,
     /// A child made by `fork` has a copy of the job, but no part in it.
     pid: u32,
@@ -116,7 +118,16 @@ impl Job {
             Vec::new(),
         );
         let [world, solo] = Group::first(service.engine, members, directory.rank());
-        Ok(Self { world, solo, directory, service: Mutex::new(Some(service)), pid: std::process::id() })
+        let invitation = directory.launcher().map(Launcher::invitation).transpose()?.flatten();
+        let parent = invitation.map(|port| world.connect(&port, 0, None)).transpose()?.into();
+        Ok(Self {
+            world,
+            solo,
+            parent,
+            directory,
+            service: Mutex::new(Some(service)),
+            pid: std::process::id(),
+        })
     }
 
     /// Every process of the job.
@@ -127,6 +138,16 @@ impl Job {
     /// This process alone.
     pub fn solo(&self) -> &Group {
         &self.solo
+    }
+
+    /// The bridge to the group that [spawned](Self::spawn) this job, if one did. Only the first call gets it.
+    pub fn take_parent(&self) -> Option<Group> {
+        self.parent.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// Which of the job's programs this process runs, counted from 0, if a launcher says.
+    pub fn program_number(&self) -> Result<Option<u32>> {
+        Ok(self.directory.launcher().map(Launcher::program_number).transpose()?.flatten())
     }
 
     /// Delivers what has been sent, tells the peers that nothing more will come, and waits for them to finish.

@@ -30,6 +30,7 @@
 //! | move the same large buffer often | [`Group::allocate`], [`Registered`] |
 //! | act together | [`Group::barrier`], [`Group::broadcast`], [`Group::allreduce`], [`Group::split`] |
 //! | join separately started programs | [`Port`], [`Group::connect`], [`Group::merge`] |
+//! | find a program by name, or start one | [`Names`], [`Job::spawn`] |
 //!
 //! Every type can be shared between threads. Two messages from one sender that match the same receive
 //! arrive in the order that they were sent.
@@ -42,17 +43,21 @@ mod collective;
 mod engine;
 mod error;
 mod group;
+mod introduction;
 mod job;
 mod log;
 mod members;
+mod names;
 mod peers;
 mod port;
 pub mod raw;
 mod selection;
 mod service;
 mod settings;
+mod spawn;
 
 pub use weft_fabric::{Fabric, Layout};
+pub use weft_launch::Program;
 pub use weft_protocol::{Counters, EventKind, Rank, Tag};
 
 pub use crate::api::{
@@ -66,6 +71,7 @@ pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::group::{Event, Group};
 pub use crate::job::{Job, Options};
 pub use crate::members::MemberId;
+pub use crate::names::{Names, Publication};
 pub use crate::peers::Process;
 pub use crate::port::Port;
 pub use crate::settings::{Declaration, Settings};

@@ -51,6 +51,8 @@ settings! {
     interfaces: Vec<Interface> = ["WEFT_INTERFACES"], interfaces, "all";
     /// The TCP ports to listen on, as `LOW-HIGH`. A process needs one.
     ports: RangeInclusive<u16> = ["WEFT_PORTS"], ports, "any";
+    /// The folder for published names. One that several hosts share, with file locks, serves them all.
+    names: PathBuf = ["WEFT_NAMES"], folder, "`/tmp`";
     /// The RDMA devices to use: a comma list of `DEVICE` or `DEVICE:PORT`.
     devices: String = ["WEFT_DEVICES"], devices, "the nearest";
     /// The libfabric to load for `ofi`.
@@ -159,6 +161,12 @@ fn ports(given: Given) -> Result<RangeInclusive<u16>> {
         (Ok(low @ 1..), Ok(high)) if low <= high => Ok(low..=high),
         _ => Err(given.invalid("expected LOW-HIGH, each from 1 to 65535")),
     }
+}
+
+/// A relative path would mean a different folder to programs that were started in different places.
+fn folder(given: Given) -> Result<PathBuf> {
+    let path = PathBuf::from(&given.text);
+    if path.is_absolute() { Ok(path) } else { Err(given.invalid("expected an absolute path")) }
 }
 
 fn devices(given: Given) -> Result<String> {

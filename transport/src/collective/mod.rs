@@ -30,6 +30,14 @@ impl Group {
             .perform(|seat, step| schedule::broadcast(seat, root.0, len, step))
     }
 
+    /// [`Self::broadcast`] of bytes whose number only the root knows.
+    pub(crate) fn broadcast_vec(&self, bytes: &mut Vec<u8>, root: Rank) -> Result<()> {
+        let mut len = [bytes.len()];
+        self.broadcast(&mut len, root)?;
+        bytes.resize(len[0], 0);
+        self.broadcast(bytes, root)
+    }
+
     /// Puts each member's `input`, in rank order, in every member's `output`.
     pub fn allgather<T: Element>(&self, input: &[T], output: &mut [T]) -> Result<()> {
         self.require_one_side("an allgather")?;

@@ -1,4 +1,4 @@
-//! Keeps control sockets out of forked children, whose copies would hide this process's death.
+//! Keeps control sockets and locked files out of forked children, whose copies would hide this process's death.
 
 use std::ops::Deref;
 use std::os::fd::AsRawFd;
@@ -16,14 +16,15 @@ extern "C" fn close_marked() {
     for (index, word) in MARKED[..WORDS_IN_USE.load(Relaxed)].iter().enumerate() {
         let bits = word.swap(0, Relaxed);
         for bit in (0..64).filter(|bit| bits >> bit & 1 != 0) {
-            // SAFETY: the descriptor's owner is the service thread, which the child does not have.
+            // SAFETY: the descriptor's owner is the service thread, which the child does not have, or
+            // knows not to use it in a child.
             unsafe { libc::close((index * 64 + bit) as i32) };
         }
     }
 }
 
-fn mark(socket: &Socket, marked: bool) {
-    let (index, bit) = (socket.as_raw_fd() as usize / 64, 1 << (socket.as_raw_fd() % 64));
+fn mark(file: &impl AsRawFd, marked: bool) {
+    let (index, bit) = (file.as_raw_fd() as usize / 64, 1 << (file.as_raw_fd() % 64));
     if let Some(word) = MARKED.get(index) {
         WORDS_IN_USE.fetch_max(index + 1, Relaxed);
         if marked {
@@ -34,28 +35,28 @@ fn mark(socket: &Socket, marked: bool) {
     }
 }
 
-/// A socket that is closed in the child of a `fork`.
-pub struct NotInherited(Socket);
+/// A socket or file that is closed in the child of a `fork`.
+pub struct NotInherited<T: AsRawFd = Socket>(T);
 
-impl From<Socket> for NotInherited {
-    fn from(socket: Socket) -> Self {
+impl<T: AsRawFd> From<T> for NotInherited<T> {
+    fn from(file: T) -> Self {
         static REGISTER: Once = Once::new();
         // SAFETY: the handler only uses atomics and `close`, which are safe after a fork.
         REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(close_marked)) });
-        mark(&socket, true);
-        Self(socket)
+        mark(&file, true);
+        Self(file)
     }
 }
 
-impl Deref for NotInherited {
-    type Target = Socket;
+impl<T: AsRawFd> Deref for NotInherited<T> {
+    type Target = T;
 
-    fn deref(&self) -> &Socket {
+    fn deref(&self) -> &T {
         &self.0
     }
 }
 
-impl Drop for NotInherited {
+impl<T: AsRawFd> Drop for NotInherited<T> {
     fn drop(&mut self) {
         mark(&self.0, false);
     }

@@ -86,21 +86,31 @@ pub fn start(
     let engine = Engine::new(threaded, capacity, Peers::new(me), selection.usable())
         .map_err(Error::system("start the engine"))?;
     engine.prefers_shm.store(selection.preferences.within.first().is_some_and(|name| name == SHM), Relaxed);
-    let mut running = Running { engine, thread: None };
+    let (mut running, launcher) = (Running { engine, thread: None }, directory.launcher_pid());
     let identity = Identity { card, job: id, rank };
     let mut service = Service::new(engine, directory, settings, selection, identity, listener)
         .map_err(Error::system("start the engine"))?;
     service.meet(&mut nodes)?;
     engine.identity.get_or_init(|| service.me.clone());
 
-    let serve = move || {
-        // A pinned rank's processor is busy, and background transfers should use whichever is not.
-        cpus.into_iter().for_each(|cpus| _ = sched_setaffinity(None, &cpus));
-        service.run();
-    };
-    let spawn = || thread::Builder::new().name("weft".into()).spawn(serve);
-    running.thread = Some(with_signals_blocked(spawn).map_err(Error::system("start the service thread"))?);
+    let thread = in_background("weft", launcher, move || service.run());
+    running.thread = Some(thread.map_err(Error::system("start the service thread"))?);
     Ok((running, nodes))
+}
+
+/// Starts a thread that takes none of the application's signals, and does not share this one's pin.
+pub fn in_background(
+    name: &str,
+    launcher: Option<Pid>,
+    work: impl FnOnce() + Send + 'static,
+) -> std::io::Result<JoinHandle<()>> {
+    let cpus = allowed_cpus(launcher);
+    let work = move || {
+        // A pinned rank's processor is busy, and background work should use whichever is not.
+        cpus.into_iter().for_each(|cpus| _ = sched_setaffinity(None, &cpus));
+        work();
+    };
+    with_signals_blocked(|| thread::Builder::new().name(name.into()).spawn(work))
 }
 
 /// The processors of this thread and of the launcher, which has not been narrowed to one rank's share.
