@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use weft_transport::Group;
+use weft_transport::{Group, Job};
 
 use crate::report::{Report, Row};
 use crate::suite::Ranks;
@@ -32,7 +32,8 @@ impl Agenda {
 }
 
 /// Runs the benchmarks, and gives rank 0 the report. All of two or more ranks call this with the same agenda.
-pub fn run(world: &Group, agenda: &Agenda) -> Result<Option<Report>> {
+pub fn run(job: &Job, agenda: &Agenda) -> Result<Option<Report>> {
+    let world = job.world();
     // The first and last ranks are the likeliest to be on different hosts.
     let in_pair = world.rank() == 0 || world.rank() == world.size() - 1;
     let pair = world.split(in_pair.then_some(0), 0)?;
@@ -44,7 +45,7 @@ pub fn run(world: &Group, agenda: &Agenda) -> Result<Option<Report>> {
         };
         if let Some(group) = group {
             for bytes in agenda.sizes_of(benchmark) {
-                let trial = Trial { group, bytes: bytes.unwrap_or_default(), time: agenda.time };
+                let trial = Trial { job, group, bytes: bytes.unwrap_or_default(), time: agenda.time };
                 let samples = (benchmark.measure)(&trial)
                     .map_err(|cause| Error::During { benchmark: benchmark.name, cause: cause.into() })?;
                 rows.push(Row::new(benchmark, bytes, group.size(), fabrics(group)?, samples.summary()));

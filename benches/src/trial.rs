@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use weft_transport::Group;
+use weft_transport::{Group, Job};
 
 use crate::Result;
 use crate::samples::Samples;
@@ -19,6 +19,7 @@ const FEWEST_BATCHES: u64 = 5;
 
 /// What a benchmark is given.
 pub struct Trial<'a> {
+    pub job: &'a Job,
     /// The ranks that take part.
     pub group: &'a Group,
     /// The length of a message.

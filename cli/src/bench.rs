@@ -70,11 +70,10 @@ fn take_part(job: &Job, options: Options) -> Result<ExitCode> {
     if benchmarks.is_empty() {
         benchmarks.extend(BENCHMARKS);
     }
-    let figures =
-        weft_benches::run(job.world(), &Agenda { benchmarks, sizes, time }).unwrap_or_else(|error| {
-            report(format_args!("rank {rank}: {error}"));
-            job.abort(1)
-        });
+    let figures = weft_benches::run(job, &Agenda { benchmarks, sizes, time }).unwrap_or_else(|error| {
+        report(format_args!("rank {rank}: {error}"));
+        job.abort(1)
+    });
     job.finish()?;
     if let Some(figures) = figures {
         let text = if json { serde_json::to_string_pretty(&figures)? } else { figures.to_string() };

@@ -2,6 +2,7 @@
 
 mod collective;
 mod completion;
+mod connection;
 mod ping_pong;
 mod stream;
 
@@ -117,5 +118,13 @@ pub const BENCHMARKS: &[Benchmark] = &[
         sizes: &[],
         rate: None,
         measure: collective::barrier,
+    },
+    Benchmark {
+        name: "connect",
+        about: "a connect to another job's port, and the disconnect",
+        ranks: Ranks::Pair,
+        sizes: &[],
+        rate: None,
+        measure: connection::cycle,
     },
 ];

@@ -29,7 +29,7 @@ pub fn time_weft(fabric: &str) -> Result {
     let measure = |name, size, field| -> Result<Option<f64>> {
         let benchmarks = BENCHMARKS.iter().filter(|benchmark| benchmark.name == name).collect();
         let agenda = Agenda { benchmarks, sizes: Some(vec![size]), time: Duration::from_secs(1) };
-        Ok(serde_json::to_value(weft_benches::run(job.world(), &agenda)?)?["results"][0][field].as_f64())
+        Ok(serde_json::to_value(weft_benches::run(&job, &agenda)?)?["results"][0][field].as_f64())
     };
     measure("latency", SHORT, "median_ns")?
         .into_iter()
