@@ -2,17 +2,32 @@
 
 use std::ffi::c_int;
 
-use weft_transport::Reduce;
+use weft_transport::{Across, Reduce};
 
+use crate::abi;
 use crate::communicator::Communicator;
 use crate::data::{Access, Readable, Writable};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Error, Result, bail};
 
 #[inline(always)]
-pub fn broadcast(comm: Communicator, data: Writable, root: c_int) -> Result<()> {
-    let root = comm.root(root)?;
+pub fn broadcast(comm: Communicator, data: Result<Writable>, root: c_int) -> Result<()> {
+    if comm.is_inter() {
+        return broadcast_across(comm, data, root);
+    }
+    let (data, root) = (data?, comm.root(root)?);
     let access = if root == comm.group.rank() { Access::Read } else { Access::Write };
     data.with_bytes(access, |bytes| Ok(comm.group.broadcast(bytes, root)?))
+}
+
+#[inline(never)]
+fn broadcast_across(comm: Communicator, data: Result<Writable>, root: c_int) -> Result<()> {
+    let (part, access) = match root {
+        // A bystander's buffer means nothing, so it cannot be wrong.
+        abi::PROC_NULL => return Ok(comm.group.broadcast_across::<u8>(&mut [], Across::Bystander)?),
+        abi::ROOT => (Across::Root, Access::Read),
+        _ => (Across::From(comm.root(root)?), Access::Write),
+    };
+    data?.with_bytes(access, |bytes| Ok(comm.group.broadcast_across(bytes, part)?))
 }
 
 /// With no `input`, here and below, the operation is in place.
@@ -27,6 +42,9 @@ pub fn allreduce(
         |input: Option<&[u8]>, output: &mut [u8]| Ok(comm.group.allreduce_with(input, output, op)?);
     match input {
         Some(input) => transform(input, output, |input, output| reduce(Some(input), output)),
+        None if comm.is_inter() => {
+            bail!(Buffer, "sendbuf is MPI_IN_PLACE, which an intercommunicator does not allow")
+        }
         None => output.with_bytes(Access::Update, |output| reduce(None, output)),
     }
 }

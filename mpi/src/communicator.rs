@@ -1,6 +1,10 @@
 //! Communicators, and the ranks and tags that are valid in one.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use weft_transport::{Group, Rank, Tag};
 
@@ -8,9 +12,20 @@ use crate::errhandler::Errhandler;
 use crate::error::{Class, Error, Result, bail, error};
 use crate::handle::CommHandle;
 use crate::table::Table;
-use crate::{abi, runtime};
+use crate::{abi, group, lock, runtime};
 
-static CREATED: Table<CommHandle, Group> = Table::new();
+static CREATED: Table<CommHandle, Created> = Table::new();
+static WORLD_NAME: Name = Mutex::new(Cow::Borrowed(b"MPI_COMM_WORLD"));
+static SELF_NAME: Name = Mutex::new(Cow::Borrowed(b"MPI_COMM_SELF"));
+/// Null unless this job was spawned and has kept its intercommunicator.
+static PARENT: AtomicU32 = AtomicU32::new(abi::COMM_NULL.0);
+
+type Name = Mutex<Cow<'static, [u8]>>;
+
+struct Created {
+    group: Group,
+    name: Name,
+}
 
 /// A valid communicator, borrowed for one call.
 #[derive(Clone, Copy)]
@@ -39,7 +54,7 @@ impl Communicator {
         let group = match handle {
             abi::COMM_WORLD => runtime::get()?.job.world(),
             abi::COMM_SELF => runtime::get()?.job.solo(),
-            _ => CREATED.get(handle)?,
+            _ => &CREATED.get(handle)?.group,
         };
         Ok(Self { handle, group })
     }
@@ -66,22 +81,86 @@ impl Communicator {
         part.map_or(Ok(abi::COMM_NULL), |group| self.adopt(group))
     }
 
-    fn adopt(self, group: Group) -> Result<CommHandle> {
-        let child = CREATED.insert(group)?;
+    /// Makes a communicator that inherits this one's error handler.
+    pub fn adopt(self, group: Group) -> Result<CommHandle> {
+        let child = CREATED.insert(Created { group, name: Name::default() })?;
         Errhandler::of(self.handle).attach(child);
         Ok(child)
     }
 
-    /// Involves no other process. Operations that are under way still complete.
-    pub fn free(handle: CommHandle) -> Result<()> {
+    pub fn adopt_parent(group: Group) -> Result<()> {
+        let parent = Self::resolve(abi::COMM_WORLD)?.adopt(group)?;
+        PARENT.store(parent.0, Relaxed);
+        Self::resolve(parent)?.set_name(b"MPI_COMM_PARENT")
+    }
+
+    pub fn parent() -> CommHandle {
+        CommHandle(PARENT.load(Relaxed))
+    }
+
+    /// Frees the handle, which involves no other process. Operations that are under way still complete.
+    pub fn take(handle: CommHandle) -> Result<Group> {
+        if handle == Self::parent() {
+            PARENT.store(abi::COMM_NULL.0, Relaxed);
+        }
         let predefined = match handle {
             abi::COMM_WORLD => "MPI_COMM_WORLD",
             abi::COMM_SELF => "MPI_COMM_SELF",
             // SAFETY: a program may not free a handle that it is passing to another call, and requests do
             // not borrow their group.
-            _ => return unsafe { CREATED.remove(handle) }.map(drop),
+            _ => return unsafe { CREATED.remove(handle) }.map(|created| created.group),
         };
         Err(error!(Comm, "{predefined} is predefined and cannot be freed").on(handle))
+    }
+
+    pub fn name(self) -> Result<Vec<u8>> {
+        Ok(lock(self.name_place()?).to_vec())
+    }
+
+    pub fn set_name(self, name: &[u8]) -> Result<()> {
+        *lock(self.name_place()?) = name.trim_ascii_end().to_vec().into();
+        Ok(())
+    }
+
+    fn name_place(self) -> Result<&'static Name> {
+        Ok(match self.handle {
+            abi::COMM_WORLD => &WORLD_NAME,
+            abi::COMM_SELF => &SELF_NAME,
+            handle => &CREATED.get(handle)?.name,
+        })
+    }
+
+    pub fn compare(self, other: Self) -> c_int {
+        if self.handle == other.handle {
+            return abi::IDENT;
+        }
+        // The results are numbered from most alike to least.
+        let sides = [Group::members, Group::remote_members]
+            .map(|side| group::compare(&side(self.group), &side(other.group)));
+        sides.into_iter().fold(abi::CONGRUENT, c_int::max)
+    }
+
+    #[inline(always)]
+    pub fn is_inter(self) -> bool {
+        self.group.remote_size().is_some()
+    }
+
+    pub fn require_inter(self) -> Result<Self> {
+        if !self.is_inter() {
+            bail!(Comm, "{} is not an intercommunicator", self.handle);
+        }
+        Ok(self)
+    }
+
+    pub fn require_intra(self) -> Result<Self> {
+        if self.is_inter() {
+            bail!(
+                Comm,
+                "{} is an intercommunicator, on which this call is not supported: use MPI_Intercomm_merge first",
+                self.handle
+            );
+        }
+        Ok(self)
     }
 
     /// `None` for `MPI_PROC_NULL`.
@@ -114,16 +193,14 @@ impl Communicator {
     #[inline(always)]
     fn member(self, rank: c_int) -> Option<Rank> {
         // A negative rank becomes a huge one, so one comparison checks both ends.
-        ((rank as u32) < self.group.size()).then_some(Rank(rank as u32))
+        ((rank as u32) < self.group.peers()).then_some(Rank(rank as u32))
     }
 
     #[cold]
     #[inline(never)]
     fn outsider(self, class: Class, role: &str, rank: c_int) -> Error {
-        Error::new(
-            class,
-            format!("{role} {rank} is not among the communicator's ranks, 0 to {}", self.size() - 1),
-        )
+        let (side, last) = (if self.is_inter() { "remote " } else { "" }, self.group.peers() - 1);
+        Error::new(class, format!("{role} {rank} is not among the communicator's {side}ranks, 0 to {last}"))
     }
 }
 

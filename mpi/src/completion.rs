@@ -89,6 +89,7 @@ fn reap(slots: &[Slot]) -> usize {
     let mut reaper = raw::Reaper::default();
     for (index, slot) in slots.iter().enumerate() {
         match Request::recognise(slot.get()) {
+            Some(request) if request.generalized().is_some() => return index,
             // SAFETY: the program owns the request, and its handle is made null below.
             Some(Request::Active(request)) if unsafe { !reaper.wait_and_reap(request) } => return index,
             Some(_) => slot.set(abi::REQUEST_NULL),
@@ -177,15 +178,19 @@ fn note_failure(
     error: Error,
 ) -> Result<Error> {
     // Waiting for the rest would only delay the end of the job, perhaps for ever.
-    let Some(comm) = error.communicator().filter(|_| !errhandler::is_fatal(&error)) else {
+    let of_an_operation = error.communicator().is_some() || error.code().is_some();
+    if !of_an_operation || errhandler::is_fatal(&error) {
         return Err(error);
-    };
+    }
+    let comm = errhandler::recipient(&error);
     let failure = earlier.unwrap_or_else(|| {
         statuses.iter().for_each(|status| status.set_error(abi::SUCCESS));
         Error::new(Class::InStatus, format!("request {index} failed: {}", error.cause())).on(comm)
     });
     if let Some(status) = statuses.get(place) {
-        status.set_error(error_code::issue(error.class(), error.cause().to_owned()));
+        status.set_error(
+            error.code().unwrap_or_else(|| error_code::issue(error.class(), error.cause().to_owned())),
+        );
     }
     Ok(failure)
 }

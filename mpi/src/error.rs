@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use weft_transport::ErrorKind;
 
 use crate::handle::CommHandle;
+use crate::{abi, error_code};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -113,11 +114,29 @@ struct Details {
     class: Class,
     cause: String,
     communicator: Option<CommHandle>,
+    /// The program's own code for it, which is passed on unchanged.
+    code: Option<c_int>,
 }
 
 impl Error {
     pub fn new(class: Class, cause: String) -> Self {
-        Self(Box::new(Details { class, cause, communicator: None }))
+        Self(Box::new(Details { class, cause, communicator: None, code: None }))
+    }
+
+    /// An error that the program reports.
+    #[cold]
+    pub fn from_code(code: c_int) -> Self {
+        let class = error_code::class(code).ok().and_then(Class::from_number).unwrap_or(Class::Other);
+        let text = error_code::describe(code).unwrap_or_default();
+        let mut error =
+            Self::new(class, format!("the program reported code {code}: {}", String::from_utf8_lossy(&text)));
+        error.0.code = Some(code);
+        error
+    }
+
+    /// For what one of the program's functions returned.
+    pub fn check(code: c_int) -> Result<()> {
+        if code == abi::SUCCESS { Ok(()) } else { Err(Self::from_code(code)) }
     }
 
     /// Builds the cause out of line, so that the check which leads here costs its caller one branch.
@@ -138,6 +157,10 @@ impl Error {
         self.0.class
     }
 
+    pub fn code(&self) -> Option<c_int> {
+        self.0.code
+    }
+
     pub fn cause(&self) -> &str {
         &self.0.cause
     }
@@ -156,7 +179,14 @@ impl From<weft_transport::Error> for Error {
             ErrorKind::Tag { .. } => Class::Tag,
             ErrorKind::Truncated { .. } => Class::Truncate,
             ErrorKind::Buffer(_) => Class::NotSame,
-            ErrorKind::PeerLost { .. } => Class::ProcAborted,
+            ErrorKind::PeerLost { .. } | ErrorKind::PeerFinished { .. } | ErrorKind::NoSenderLeft { .. } => {
+                Class::ProcAborted
+            }
+            ErrorKind::Port(_) => Class::Port,
+            ErrorKind::Bridge(_) => Class::Comm,
+            ErrorKind::Name(_) => Class::Name,
+            ErrorKind::Service(_) => Class::Service,
+            ErrorKind::Spawn(_) => Class::Spawn,
             _ => Class::Other,
         };
         Self::new(class, error.to_string())

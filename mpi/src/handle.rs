@@ -98,6 +98,7 @@ macro_rules! handles {
 
 handles! {
     CommHandle: MPI_Comm, "communicator", COMM_NULL, Comm, 0x8400_0000;
+    GroupHandle: MPI_Group, "group", GROUP_NULL, Group, 0x8800_0000;
     // The ABI has taken 0x8c.. for the value-and-index pairs.
     DatatypeHandle: MPI_Datatype, "datatype", DATATYPE_NULL, Type, 0xcc00_0000;
     ErrhandlerHandle: MPI_Errhandler, "error handler", ERRHANDLER_NULL, Errhandler, 0x9400_0000;

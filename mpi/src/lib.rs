@@ -9,21 +9,34 @@
 //! everything that builds an error is out of line.
 
 mod abi;
+mod attribute;
 mod c;
 mod collective;
 mod communicator;
 mod completion;
 mod data;
 mod datatype;
+mod dynamic;
 mod errhandler;
 mod error;
 mod error_code;
+mod generalized;
+mod group;
 mod handle;
+mod info;
 mod memory;
 mod op;
 mod point_to_point;
+mod port;
 mod probe;
 mod request;
 mod runtime;
 mod status;
 mod table;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic is reported as an error of the call that it struck, and later calls go on.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,11 +1,12 @@
 //! The memory that `MPI_Alloc_mem` hands out.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use crate::error::{Result, bail, error};
-use crate::handle::{Handle, InfoHandle};
-use crate::{abi, runtime};
+use crate::handle::InfoHandle;
+use crate::info::Info;
+use crate::{lock, runtime};
 
 /// Registered memory comes in whole pages, and messages smaller than one go through the rings anyway.
 const SMALLEST_REGISTERED: usize = 4096;
@@ -15,9 +16,7 @@ static BLOCKS: Mutex<BTreeMap<usize, Box<dyn Send>>> = Mutex::new(BTreeMap::new(
 
 /// Memory that peers on this host can map and that adapters stay registered for, if such can be had.
 pub fn allocate(size: isize, info: InfoHandle) -> Result<*mut u8> {
-    if !matches!(info, abi::INFO_NULL | abi::INFO_ENV) {
-        return Err(info.invalid());
-    }
+    Info::hints(info)?;
     let Ok(size) = usize::try_from(size) else { bail!(Arg, "size is {size}, which is negative") };
     if size >= SMALLEST_REGISTERED
         && let Ok(mut block) = runtime::get()?.job.world().allocate::<u8>(size)
@@ -32,7 +31,7 @@ pub fn allocate(size: isize, info: InfoHandle) -> Result<*mut u8> {
 }
 
 pub fn release(start: *mut u8) -> Result<()> {
-    let block = blocks().remove(&start.addr());
+    let block = lock(&BLOCKS).remove(&start.addr());
     // As with `free`, null is allowed.
     if block.is_none() && !start.is_null() {
         bail!(Base, "{start:p} did not come from MPI_Alloc_mem, or has been freed");
@@ -41,10 +40,6 @@ pub fn release(start: *mut u8) -> Result<()> {
 }
 
 fn hand_out(start: *mut u8, owner: impl Send + 'static) -> *mut u8 {
-    blocks().insert(start.addr(), Box::new(owner));
+    lock(&BLOCKS).insert(start.addr(), Box::new(owner));
     start
-}
-
-fn blocks() -> MutexGuard<'static, BTreeMap<usize, Box<dyn Send>>> {
-    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
 }

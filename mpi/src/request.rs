@@ -7,7 +7,8 @@ use weft_transport::raw;
 
 use crate::abi;
 use crate::data::Data;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
+use crate::generalized::Generalized;
 use crate::handle::{CommHandle, Handle, RequestHandle};
 use crate::status::StatusOut;
 
@@ -92,17 +93,25 @@ impl Request {
     pub fn finish(self, status: StatusOut) -> Result<()> {
         match self {
             Self::Active(request) => {
-                let comm = CommHandle(request.label());
+                let label = request.label();
+                if let Some(generalized) = Generalized::of(request, label) {
+                    return generalized.finish(status);
+                }
                 // SAFETY: a program lets one call at a time complete a request, and its handle becomes null.
                 let (outcome, failure) = unsafe { request.finish() };
                 status.set(outcome);
-                return failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(comm)));
+                return failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(CommHandle(label))));
             }
             Self::Sent => status.set_sent(),
             Self::FromNobody => status.set_from_nobody(),
             Self::Null => status.set_empty(),
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn generalized(self) -> Option<Generalized> {
+        self.active().and_then(|request| Generalized::of(request, request.label()))
     }
 
     /// Cancelling a request that is already done does nothing.
@@ -136,16 +145,30 @@ pub fn wait(slot: &Slot, status: StatusOut) -> Result<()> {
 }
 
 pub fn cancel(handle: RequestHandle) -> Result<()> {
-    resolve_not_null(handle).map(Request::cancel)
+    let request = resolve_not_null(handle)?;
+    match request.generalized() {
+        Some(generalized) => generalized.cancel()?,
+        None => request.cancel(),
+    }
+    Ok(())
+}
+
+pub fn complete(handle: RequestHandle) -> Result<()> {
+    let generalized = resolve_not_null(handle)?.generalized();
+    generalized.ok_or_else(|| error!(Request, "{handle} is not a generalized request"))?.complete()
 }
 
 /// Gives up the handle. The operation still completes.
 pub fn free(slot: &Slot) -> Result<()> {
-    if let Request::Active(request) = resolve_not_null(slot.get())? {
+    let request = resolve_not_null(slot.get())?;
+    slot.set(abi::REQUEST_NULL);
+    if let Some(generalized) = request.generalized() {
+        return generalized.free();
+    }
+    if let Request::Active(request) = request {
         // SAFETY: as for completing it.
         unsafe { request.detach() };
     }
-    slot.set(abi::REQUEST_NULL);
     Ok(())
 }
 

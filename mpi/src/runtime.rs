@@ -11,8 +11,9 @@ use std::{fmt, io, process, ptr};
 
 use weft_transport::{Job, Options};
 
-use crate::abi;
+use crate::communicator::Communicator;
 use crate::error::{Error, Result, bail, error};
+use crate::{abi, port};
 
 const UNSTARTED: u8 = 0;
 const STARTING: u8 = 1;
@@ -40,12 +41,15 @@ pub fn init(thread_level: c_int) -> Result<()> {
         bail!(Other, "MPI has been initialised before, and can be only once");
     }
     let job = Job::join_with(Options { threaded, ..Options::default() })?;
+    let parent = job.take_parent();
     RUNTIME.get_or_init(|| Runtime { job, thread_level, main_thread: thread::current().id() });
+    parent.map(Communicator::adopt_parent).transpose()?;
     PHASE.store(RUNNING, Release);
     Ok(())
 }
 
 pub fn finalize() -> Result<()> {
+    port::withdraw_all();
     let finished = get()?.job.finish();
     PHASE.store(FINALIZED, Release);
     Ok(finished?)

@@ -6,6 +6,7 @@ use std::ffi::c_int;
 use crate::abi;
 
 /// A status in the program's memory, laid out as the ABI requires.
+#[derive(Default)]
 #[repr(C)]
 pub struct Status {
     bytes_low: Cell<u32>,
@@ -32,6 +33,14 @@ impl Status {
 
     pub fn set_error(&self, code: c_int) {
         self.error.set(code);
+    }
+
+    pub fn set_bytes(&self, bytes: u64) {
+        self.fill(self.source.get(), self.tag.get(), bytes, self.is_cancelled());
+    }
+
+    pub fn set_cancelled(&self, cancelled: bool) {
+        self.bytes_high_and_cancelled.update(|word| word & !1 | u32::from(cancelled));
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -17,7 +17,7 @@ functions! {
 
     #[large]
     fn Bcast(buffer: Output, count: Count, datatype: DatatypeHandle, root: c_int, comm: Communicator) {
-        collective::broadcast(comm, buffer.holding(count, datatype)?, root)?;
+        collective::broadcast(comm, buffer.holding(count, datatype), root)?;
     }
 
     #[large]
@@ -34,7 +34,7 @@ functions! {
         recvbuf: Output, recvcount: Count, recvtype: DatatypeHandle,
         comm: Communicator,
     ) {
-        let ranks = comm.size();
+        let ranks = comm.require_intra()?.size();
         let input = sendbuf.unless_in_place().map(|input| input.holding_blocks(ranks, sendcount, sendtype));
         let output = recvbuf.holding_blocks(ranks, recvcount, recvtype)?;
         collective::alltoall(comm, input.transpose()?, output)?;
@@ -47,7 +47,7 @@ functions! {
         comm: Communicator,
     ) {
         let input = sendbuf.unless_in_place().map(|input| input.holding(sendcount, sendtype));
-        let output = recvbuf.holding_blocks(comm.size(), recvcount, recvtype)?;
+        let output = recvbuf.holding_blocks(comm.require_intra()?.size(), recvcount, recvtype)?;
         collective::allgather(comm, input.transpose()?, output)?;
     }
 }

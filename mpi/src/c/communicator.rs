@@ -1,13 +1,13 @@
-//! Communicators and their error handlers.
+//! Communicators.
 
 use std::ffi::c_int;
 
 use super::entry::functions;
-use super::parameter::Out;
-use crate::abi;
+use super::parameter::{AddressOut, Out, TextOut};
+use super::text::Text;
 use crate::communicator::Communicator;
-use crate::errhandler::Errhandler;
-use crate::handle::{CommHandle, ErrhandlerHandle};
+use crate::handle::CommHandle;
+use crate::{abi, attribute, dynamic};
 
 functions! {
     fn Comm_rank(comm: Communicator, rank: Out<c_int>) {
@@ -27,21 +27,44 @@ functions! {
     }
 
     fn Comm_free(comm: Out<CommHandle>) {
-        Communicator::free(comm.get())?;
+        drop(Communicator::take(comm.get())?);
         comm.set(abi::COMM_NULL);
     }
 
-    fn Comm_set_errhandler(comm: Communicator, errhandler: Errhandler) {
-        errhandler.attach(comm.handle);
+    fn Comm_compare(comm1: Communicator, comm2: Communicator, result: Out<c_int>) {
+        result.set(comm1.compare(comm2));
     }
 
-    fn Comm_get_errhandler(comm: Communicator, errhandler: Out<ErrhandlerHandle>) {
-        errhandler.set(Errhandler::of(comm.handle).handle());
+    fn Comm_set_name(comm: Communicator, comm_name: Text) {
+        comm.set_name(comm_name.get()?)?;
     }
 
-    #[anytime]
-    fn Errhandler_free(errhandler: Out<ErrhandlerHandle>) {
-        Errhandler::resolve(errhandler.get())?;
-        errhandler.set(abi::ERRHANDLER_NULL);
+    fn Comm_get_name(comm: Communicator, comm_name: TextOut<{ abi::MAX_OBJECT_NAME }>, resultlen: Out<c_int>) {
+        resultlen.set(comm_name.set(&comm.name()?));
+    }
+
+    fn Comm_get_attr(_comm: Communicator, comm_keyval: c_int, attribute_val: AddressOut, flag: Out<c_int>) {
+        let value = attribute::get(comm_keyval)?;
+        flag.set(value.is_some().into());
+        value.into_iter().for_each(|address| attribute_val.0.set(address.cast()));
+    }
+
+    fn Comm_test_inter(comm: Communicator, flag: Out<c_int>) {
+        flag.set(comm.is_inter().into());
+    }
+
+    fn Comm_remote_size(comm: Communicator, size: Out<c_int>) {
+        size.set(comm.require_inter()?.group.peers() as c_int);
+    }
+
+    fn Intercomm_create(
+        local_comm: Communicator, local_leader: c_int, peer_comm: CommHandle, remote_leader: c_int, tag: c_int,
+        newintercomm: Out<CommHandle>,
+    ) {
+        newintercomm.set(dynamic::bridge(local_comm, local_leader, peer_comm, remote_leader, tag)?);
+    }
+
+    fn Intercomm_merge(intercomm: Communicator, high: c_int, newintracomm: Out<CommHandle>) {
+        newintracomm.set(intercomm.adopt(intercomm.require_inter()?.group.merge(high != 0)?)?);
     }
 }

@@ -1,14 +1,15 @@
 //! Completing requests, and reading their statuses.
 
 use std::cell::Cell;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use super::entry::functions;
-use super::parameter::{Array, Count, CountOut, Out};
+use super::parameter::{Array, Count, CountOut, Opaque, Out, StatusInOut};
 use crate::completion::{self, Call};
 use crate::datatype::Datatype;
+use crate::generalized::{Callbacks, CancelFunction, FreeFunction, Generalized, QueryFunction};
 use crate::handle::RequestHandle;
-use crate::request;
+use crate::request::{self, Request};
 use crate::status::{Status, StatusOut};
 
 functions! {
@@ -74,6 +75,27 @@ functions! {
 
     fn Request_free(request: Out<RequestHandle>) {
         request::free(request)?;
+    }
+
+    fn Grequest_start(
+        query_fn: Option<QueryFunction>, free_fn: Option<FreeFunction>, cancel_fn: Option<CancelFunction>,
+        extra_state: Opaque<c_void>, request: Out<RequestHandle>,
+    ) {
+        let callbacks = Callbacks { query: query_fn, free: free_fn, cancel: cancel_fn, state: extra_state.0 as usize };
+        request.set(Request::Active(Generalized::start(callbacks)?).handle());
+    }
+
+    fn Grequest_complete(request: RequestHandle) {
+        request::complete(request)?;
+    }
+
+    fn Status_set_cancelled(status: StatusInOut, flag: c_int) {
+        status.0.set_cancelled(flag != 0);
+    }
+
+    #[large]
+    fn Status_set_elements(status: StatusInOut, datatype: &'static Datatype, count: Count) {
+        status.0.set_bytes(count.get()?.saturating_mul(datatype.element_size()) as u64);
     }
 
     fn Test_cancelled(status: &'static Status, flag: Out<c_int>) {

@@ -164,6 +164,6 @@ mod tests {
         Errhandler::resolve(abi::ERRORS_RETURN).unwrap().attach(abi::COMM_SELF);
         let code = run("MPI_Barrier", None, || panic!("out of step"));
         let text = error_code::describe(code).unwrap();
-        assert_eq!(text, "MPI_ERR_INTERN: MPI_Barrier: a bug in Weft: out of step");
+        assert_eq!(text, b"MPI_ERR_INTERN: MPI_Barrier: a bug in Weft: out of step");
     }
 }

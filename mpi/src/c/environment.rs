@@ -1,4 +1,4 @@
-//! Starting and stopping, questions about the library and the host, memory, and error codes.
+//! Starting and stopping, questions about the library and the host, and memory.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::thread;
@@ -8,7 +8,7 @@ use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use super::entry::functions;
 use super::parameter::{AddressOut, Opaque, Out, TextOut};
 use crate::handle::{CommHandle, InfoHandle};
-use crate::{abi, error_code, memory, runtime};
+use crate::{abi, memory, runtime};
 
 const LIBRARY_VERSION: &str = concat!(
     "Weft ",
@@ -87,16 +87,6 @@ functions! {
 
     fn Free_mem(base: Opaque<c_void>) {
         memory::release(base.0.cast())?;
-    }
-
-    #[anytime]
-    fn Error_class(errorcode: c_int, errorclass: Out<c_int>) {
-        errorclass.set(error_code::class(errorcode)?.map_or(abi::SUCCESS, |class| class as c_int));
-    }
-
-    #[anytime]
-    fn Error_string(errorcode: c_int, string: TextOut<{ abi::MAX_ERROR_STRING }>, resultlen: Out<c_int>) {
-        resultlen.set(string.set(error_code::describe(errorcode)?.as_bytes()));
     }
 }
 

@@ -3,8 +3,12 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use super::parameter::Parameter;
-use super::{collective, communicator, completion, datatype, environment, point_to_point};
+use super::{
+    collective, communicator, completion, datatype, dynamic, environment, errors, group, info, point_to_point,
+};
+use crate::errhandler::HandlerFunction;
 use crate::error::Class;
+use crate::generalized::{CancelFunction, FreeFunction, QueryFunction};
 use crate::handle::{self, Handle};
 use crate::status::Status;
 use crate::{abi, op};
@@ -32,6 +36,10 @@ spellings! {
     i64 => "MPI_Count",
     isize => "MPI_Aint",
     Status => "MPI_Status",
+    Option<HandlerFunction> => "MPI_Comm_errhandler_function *",
+    Option<QueryFunction> => "MPI_Grequest_query_function *",
+    Option<FreeFunction> => "MPI_Grequest_free_function *",
+    Option<CancelFunction> => "MPI_Grequest_cancel_function *",
 }
 
 impl<T: Spelled> Spelled for *mut T {
@@ -87,7 +95,13 @@ fn types() -> Vec<String> {
     let numbers = ["typedef long MPI_Aint;", "typedef long long MPI_Count;", "typedef long long MPI_Offset;"];
     let fields: String = Status::C_FIELDS.iter().map(|name| format!("    int {name};\n")).collect();
     let status = format!("\ntypedef struct MPI_Status {{\n{fields}}} MPI_Status;");
-    handles.chain(numbers.map(str::to_owned)).chain([status]).collect()
+    let functions = [
+        "\ntypedef void MPI_Comm_errhandler_function(MPI_Comm *, int *, ...);",
+        "typedef int MPI_Grequest_query_function(void *, MPI_Status *);",
+        "typedef int MPI_Grequest_free_function(void *);",
+        "typedef int MPI_Grequest_cancel_function(void *, int);",
+    ];
+    handles.chain(numbers.map(str::to_owned)).chain([status]).chain(functions.map(str::to_owned)).collect()
 }
 
 fn addresses() -> Vec<String> {
@@ -95,6 +109,9 @@ fn addresses() -> Vec<String> {
         format!("#define MPI_IN_PLACE ((void *){})", abi::IN_PLACE as isize),
         format!("#define MPI_STATUS_IGNORE ((MPI_Status *){})", abi::STATUS_IGNORE),
         "#define MPI_STATUSES_IGNORE MPI_STATUS_IGNORE".to_owned(),
+        "#define MPI_ARGV_NULL ((char **)0)".to_owned(),
+        "#define MPI_ARGVS_NULL ((char ***)0)".to_owned(),
+        "#define MPI_ERRCODES_IGNORE ((int *)0)".to_owned(),
     ]
 }
 
@@ -111,8 +128,12 @@ fn the_header_matches_the_declarations() {
         ("Predefined datatypes", crate::datatype::predefined::definitions()),
         ("Predefined operations", op::definitions()),
         ("Error classes", error_classes()),
-        ("Environment and errors", environment::prototypes()),
+        ("Environment", environment::prototypes()),
+        ("Errors", errors::prototypes()),
+        ("Info objects", info::prototypes()),
+        ("Groups", group::prototypes()),
         ("Communicators", communicator::prototypes()),
+        ("Dynamic processes", dynamic::prototypes()),
         ("Datatypes", datatype::prototypes()),
         ("Point-to-point", point_to_point::prototypes()),
         ("Completion", completion::prototypes()),

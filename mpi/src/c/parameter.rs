@@ -10,9 +10,14 @@ use std::slice;
 use crate::abi;
 use crate::communicator::Communicator;
 use crate::datatype::Datatype;
-use crate::errhandler::Errhandler;
+use crate::errhandler::{Errhandler, HandlerFunction};
 use crate::error::{Result, bail, error};
-use crate::handle::{CommHandle, DatatypeHandle, ErrhandlerHandle, InfoHandle, OpHandle};
+use crate::generalized::{CancelFunction, FreeFunction, QueryFunction};
+use crate::group::Roster;
+use crate::handle::{
+    CommHandle, DatatypeHandle, ErrhandlerHandle, GroupHandle, InfoHandle, OpHandle, RequestHandle,
+};
+use crate::info::Info;
 use crate::op::Op;
 use crate::status::{Status, StatusOut};
 
@@ -99,6 +104,13 @@ parameters! {
     (raw: CommHandle, _) -> CommHandle { Ok(raw) }
     (raw: InfoHandle, _) -> InfoHandle { Ok(raw) }
     (raw: ErrhandlerHandle, _) -> Errhandler { Errhandler::resolve(raw) }
+    (raw: InfoHandle, _) -> &'static Info { Info::resolve(raw) }
+    (raw: GroupHandle, _) -> Roster { Roster::resolve(raw) }
+    (raw: RequestHandle, _) -> RequestHandle { Ok(raw) }
+    (raw: Option<HandlerFunction>, _) -> Option<HandlerFunction> { Ok(raw) }
+    (raw: Option<QueryFunction>, _) -> Option<QueryFunction> { Ok(raw) }
+    (raw: Option<FreeFunction>, _) -> Option<FreeFunction> { Ok(raw) }
+    (raw: Option<CancelFunction>, _) -> Option<CancelFunction> { Ok(raw) }
     (raw: OpHandle, _) -> Op { Op::resolve(raw) }
 
     (raw: B::Count, name) -> Count { Ok(Self { value: raw.into(), name }) }
@@ -129,6 +141,10 @@ parameters! {
         // SAFETY: it is null or valid.
         unsafe { borrow(raw, name) }
     }
+    (raw: *mut Status, name) -> StatusInOut {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { <&Status as Parameter<B>>::accept(raw, name) }.map(Self)
+    }
     (raw: *mut Status, name) -> StatusOut<'static> {
         if raw.addr() == abi::STATUS_IGNORE {
             return Ok(Self::IGNORE);
@@ -137,6 +153,7 @@ parameters! {
         Ok(Self(Some(unsafe { borrow(raw, name) }?)))
     }
     for<T> (raw: *mut T, name) -> Array<T> { Ok(Self { first: raw, name }) }
+    for<T> (raw: *const T, name) -> ArrayIn<T> { Ok(Self(Array { first: raw.cast_mut(), name })) }
 }
 
 impl<B: CBinding> Parameter<B> for Communicator {
@@ -216,27 +233,37 @@ pub struct DisplacementOut(pub Out<isize>);
 /// Where an address goes. C declares it `void *`, so that programs need no cast.
 pub struct AddressOut(pub Out<*mut c_void>);
 
+/// A status that the call changes.
+pub struct StatusInOut(pub &'static Status);
+
 /// Where a string goes, with room for `ROOM` bytes including the terminator.
-pub struct TextOut<const ROOM: c_int>(&'static [Cell<u8>]);
+pub struct TextOut<const ROOM: c_int>(&'static [Cell<c_char>]);
 
 impl<B: CBinding, const ROOM: c_int> Parameter<B> for TextOut<ROOM> {
     type Raw = *mut c_char;
 
     unsafe fn accept(raw: *mut c_char, name: &'static str) -> Result<Self> {
-        Array { first: raw.cast::<u8>(), name }.cells(ROOM as usize).map(Self)
+        Array { first: raw, name }.cells(ROOM as usize).map(Self)
     }
 }
 
 impl<const ROOM: c_int> TextOut<ROOM> {
     /// Writes as much as fits, and gives the length written.
     pub fn set(self, text: &[u8]) -> c_int {
-        let text = &text[..text.len().min(self.0.len() - 1)];
-        for (place, &byte) in self.0.iter().zip(text.iter().chain([&0])) {
-            place.set(byte);
-        }
-        text.len() as c_int
+        write_text(self.0, text)
     }
 }
+
+fn write_text(room: &[Cell<c_char>], text: &[u8]) -> c_int {
+    let text = &text[..text.len().min(room.len().saturating_sub(1))];
+    for (place, &byte) in room.iter().zip(text.iter().chain([&0])) {
+        place.set(byte as c_char);
+    }
+    text.len() as c_int
+}
+
+/// An [`Array`] that the call only reads.
+pub struct ArrayIn<T>(pub Array<T>);
 
 /// An array, whose length is another argument of the call.
 pub struct Array<T> {
@@ -250,6 +277,11 @@ impl<T> Array<T> {
         Array { first: self.first.cast::<Cell<T>>(), name: self.name }.slice(length)
     }
 
+    /// The elements, or none at all for a null pointer such as `MPI_ERRCODES_IGNORE`.
+    pub fn unless_null(self, length: usize) -> Result<&'static [Cell<T>]> {
+        if self.first.is_null() { Ok(&[]) } else { self.cells(length) }
+    }
+
     #[inline(always)]
     fn slice(self, length: usize) -> Result<&'static [T]> {
         if length == 0 {
@@ -259,6 +291,13 @@ impl<T> Array<T> {
         unsafe { borrow(self.first, self.name) }?;
         // SAFETY: `accept` was promised as many elements as the call's length argument says.
         Ok(unsafe { slice::from_raw_parts(self.first, length) })
+    }
+}
+
+impl Array<c_char> {
+    /// Writes as much of a string as fits in `room` bytes with its terminator.
+    pub fn set_text(self, room: usize, text: &[u8]) -> Result<c_int> {
+        Ok(write_text(self.cells(room)?, text))
     }
 }
 

@@ -21,6 +21,8 @@ static DERIVED: Table<DatatypeHandle, Arc<Datatype>> = Table::new();
 pub struct Datatype {
     layout: Layout,
     lower_bound: isize,
+    /// The size of the predefined type that it is built from.
+    element_size: usize,
     committed: AtomicBool,
 }
 
@@ -40,7 +42,12 @@ impl Datatype {
                 Some(size) => Layout::bytes(size),
                 None => pair(found.pair_value_size.expect("what is not plain is a pair")),
             };
-            Box::new(Arc::new(Self { layout, lower_bound: 0, committed: true.into() }))
+            Box::new(Arc::new(Self {
+                element_size: layout.size(),
+                layout,
+                lower_bound: 0,
+                committed: true.into(),
+            }))
         }))
     }
 
@@ -64,7 +71,7 @@ impl Datatype {
 
     fn checked_vector(&self, count: usize, length: usize, stride: Stride) -> Option<Self> {
         if count == 0 || length == 0 {
-            return Some(Self { layout: Layout::bytes(0), lower_bound: 0, committed: false.into() });
+            return Some(Self { layout: Layout::bytes(0), lower_bound: 0, committed: false.into(), ..*self });
         }
         let stride = match stride {
             Stride::Elements(elements) => elements.checked_mul(self.extent())?,
@@ -82,6 +89,7 @@ impl Datatype {
             layout: Layout::repeat(count, stride, &self.layout).with_extent(extent),
             lower_bound: self.lower_bound.checked_add(last.min(0))?,
             committed: false.into(),
+            ..*self
         })
     }
 
@@ -107,6 +115,10 @@ impl Datatype {
     #[inline]
     pub fn size(&self) -> usize {
         self.layout.size()
+    }
+
+    pub fn element_size(&self) -> usize {
+        self.element_size
     }
 
     pub fn lower_bound(&self) -> isize {

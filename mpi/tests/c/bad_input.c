@@ -4,8 +4,6 @@
 static int value, flag;
 static MPI_Request request;
 
-static void return_errors(void) { MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN); }
-
 CASE(bad_ranks_tags_and_counts_are_refused, .ranks = 2) {
     return_errors();
     FAILS(MPI_Send(&value, 1, MPI_INT, 2, 0, WORLD), MPI_ERR_RANK, "MPI_Send: destination 2");

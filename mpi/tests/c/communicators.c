@@ -47,6 +47,65 @@ CASE(a_hundred_thousand_communicators_can_be_held, .ranks = 2) {
     for (int i = 0; i < HELD; i++) MPI_Comm_free(&comms[i]);
 }
 
+CASE(a_communicator_can_be_made_however_fragmented_the_others_are, .ranks = 3) {
+    enum { HELD = 6000 };
+    static MPI_Comm comms[HELD];
+    MPI_Comm copy;
+    for (int i = 0; i < HELD; i++) MPI_Comm_dup(SELF, &comms[i]);
+    for (int i = rank; i < HELD; i += ranks) MPI_Comm_free(&comms[i]);
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Barrier(copy);
+}
+
+CASE(communicators_have_names, .ranks = 1) {
+    char name[MPI_MAX_OBJECT_NAME], wordy[300] = "";
+    int length;
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_get_name(WORLD, name, &length);
+    CHECK(!strcmp(name, "MPI_COMM_WORLD") && length == 14);
+    MPI_Comm_get_name(copy, name, &length);
+    CHECK(!*name && length == 0);
+    MPI_Comm_set_name(copy, memset(wordy, 'n', sizeof wordy - 1));
+    MPI_Comm_get_name(copy, name, &length);
+    CHECK(length == MPI_MAX_OBJECT_NAME - 1 && !strncmp(name, wordy, length) && !name[length]);
+}
+
+CASE(the_predefined_attributes_can_be_read, .ranks = 1) {
+    int *value, flag;
+    MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &value, &flag);
+    CHECK(flag && *value >= 32767);
+    MPI_Sendrecv(NULL, 0, MPI_INT, 0, *value, NULL, 0, MPI_INT, 0, *value, WORLD, IGNORE);
+    MPI_Comm_get_attr(WORLD, MPI_APPNUM, &value, &flag);
+    CHECK(flag && *value == 0);
+    MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, &value, &flag);
+    CHECK(!flag);
+    return_errors();
+    FAILS(MPI_Comm_get_attr(WORLD, 7, &value, &flag), MPI_ERR_KEYVAL, "0x7");
+}
+
+CASE(groups_and_communicators_compare_by_members_and_order, .ranks = 3) {
+    MPI_Comm copy, reversed;
+    MPI_Group world, backwards, self;
+    int result, from[] = {0, 1, 2, MPI_PROC_NULL}, to[4];
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_split(WORLD, 0, -rank, &reversed);
+    MPI_Comm others[] = {[MPI_IDENT] = WORLD, [MPI_CONGRUENT] = copy, [MPI_SIMILAR] = reversed, [MPI_UNEQUAL] = SELF};
+    for (int i = 0; i < LENGTH(others); i++) CHECK(!MPI_Comm_compare(WORLD, others[i], &result) && result == i);
+    MPI_Comm_group(WORLD, &world);
+    MPI_Comm_group(reversed, &backwards);
+    MPI_Comm_group(SELF, &self);
+    CHECK(!MPI_Group_compare(world, backwards, &result) && result == MPI_SIMILAR);
+    CHECK(!MPI_Group_rank(backwards, &result) && result == 2 - rank);
+    CHECK(!MPI_Group_rank(MPI_GROUP_EMPTY, &result) && result == MPI_UNDEFINED);
+    MPI_Group_translate_ranks(world, 4, from, self, to);
+    CHECK(to[rank] == 0 && to[(rank + 1) % 3] == MPI_UNDEFINED && to[3] == MPI_PROC_NULL);
+    return_errors();
+    FAILS(MPI_Group_translate_ranks(self, 2, from, world, to), MPI_ERR_RANK, "no rank 1");
+    MPI_Group_free(&world);
+    FAILS(MPI_Group_size(world, &result), MPI_ERR_GROUP, "null handle");
+}
+
 CASE(a_request_keeps_the_handler_of_its_freed_communicator, .ranks = 2) {
     MPI_Comm parent, child;
     MPI_Errhandler handler;

@@ -7,6 +7,7 @@ enum { CHECK_FAILED = 99 };
 
 Case *cases;
 int rank, ranks;
+char *program, *argument;
 
 void fail(const char *file, int line, const char *what, const char *detail) {
     fprintf(stderr, "%s:%d: rank %d: expected %s %s\n", file, line, rank, what, detail);
@@ -20,6 +21,11 @@ void check_error(const char *file, int line, int code, int class, const char *te
     MPI_Error_string(code, got, &length);
     snprintf(wanted, sizeof wanted, "class %d with \"%s\", but got", class, text);
     if (got_class != class || !strstr(got, text) || length != (int)strlen(got)) fail(file, line, wanted, got);
+}
+
+void return_errors(void) {
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
 }
 
 int count_of(const MPI_Status *status, MPI_Datatype type) {
@@ -49,17 +55,21 @@ MPI_Datatype committed_vector(int count, int length, int stride, MPI_Datatype el
 
 static void run(const Case *chosen) {
     if (!chosen->bare) {
-        MPI_Init(NULL, NULL);
+        int level;
+        MPI_Init_thread(NULL, NULL, chosen->threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
         MPI_Comm_rank(WORLD, &rank);
         MPI_Comm_size(WORLD, &ranks);
-        CHECK(ranks == chosen->ranks);
+        CHECK(chosen->role || ranks == (chosen->ranks ?: 1));
     }
     chosen->run();
     if (!chosen->bare) MPI_Finalize();
 }
 
 int main(int argc, char **argv) {
+    program = argv[0];
+    argument = argc > 2 ? argv[2] : "";
     for (const Case *each = cases; each; each = each->next) {
+        if (argc < 2 && each->role) continue;
         if (argc < 2) printf("%s\t%d\t%d\t%s\n", each->name, each->ranks, each->status, each->output ?: "");
         else if (!strcmp(argv[1], each->name)) return run(each), 0;
     }

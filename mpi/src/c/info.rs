@@ -1,0 +1,83 @@
+//! Info objects.
+
+use std::ffi::{c_char, c_int};
+
+use super::entry::functions;
+use super::parameter::{Array, Out, TextOut};
+use super::text::Text;
+use crate::abi;
+use crate::error::{Result, error};
+use crate::handle::InfoHandle;
+use crate::info::Info;
+
+functions! {
+    #[anytime]
+    fn Info_create(info: Out<InfoHandle>) {
+        info.set(Info::create()?);
+    }
+
+    #[anytime]
+    fn Info_dup(info: &'static Info, newinfo: Out<InfoHandle>) {
+        newinfo.set(info.duplicate()?);
+    }
+
+    #[anytime]
+    fn Info_free(info: Out<InfoHandle>) {
+        Info::free(info.get())?;
+        info.set(abi::INFO_NULL);
+    }
+
+    #[anytime]
+    fn Info_set(info: &'static Info, key: Text, value: Text) {
+        info.set(key.get()?, value.get()?)?;
+    }
+
+    #[anytime]
+    fn Info_delete(info: &'static Info, key: Text) {
+        info.delete(key.get()?)?;
+    }
+
+    #[anytime]
+    fn Info_get(info: &'static Info, key: Text, valuelen: c_int, value: Array<c_char>, flag: Out<c_int>) {
+        let room = length("valuelen", valuelen)? + 1;
+        if let Some(found) = find(info, key, flag)? {
+            value.set_text(room, &found)?;
+        }
+    }
+
+    #[anytime]
+    fn Info_get_string(info: &'static Info, key: Text, buflen: Out<c_int>, value: Array<c_char>, flag: Out<c_int>) {
+        let room = length("buflen", buflen.get())?;
+        if let Some(found) = find(info, key, flag)? {
+            value.set_text(room, &found)?;
+            buflen.set(found.len() as c_int + 1);
+        }
+    }
+
+    #[anytime]
+    fn Info_get_valuelen(info: &'static Info, key: Text, valuelen: Out<c_int>, flag: Out<c_int>) {
+        if let Some(found) = find(info, key, flag)? {
+            valuelen.set(found.len() as c_int);
+        }
+    }
+
+    #[anytime]
+    fn Info_get_nkeys(info: &'static Info, nkeys: Out<c_int>) {
+        nkeys.set(info.keys().len() as c_int);
+    }
+
+    #[anytime]
+    fn Info_get_nthkey(info: &'static Info, n: c_int, key: TextOut<{ abi::MAX_INFO_KEY + 1 }>) {
+        let keys = info.keys();
+        let count = keys.len();
+        key.set(keys.get(n as usize).ok_or_else(|| error!(Arg, "n is {n}, but there are {count} keys"))?);
+    }
+}
+
+fn find(info: &Info, key: Text, flag: Out<c_int>) -> Result<Option<Vec<u8>>> {
+    info.get(key.get()?).inspect(|found| flag.set(found.is_some().into()))
+}
+
+fn length(name: &str, value: c_int) -> Result<usize> {
+    value.try_into().map_err(|_| error!(Arg, "{name} is {value}, which is negative"))
+}
