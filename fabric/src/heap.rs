@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use allocator_api2::alloc::{AllocError, Allocator};
 use portable_atomic::AtomicU128;
-use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
 
 /// A `Vec` on the [`Heap`].
 pub type Vec<T> = allocator_api2::vec::Vec<T, Heap>;
@@ -23,6 +23,8 @@ const LARGEST_BLOCK: usize = 128 << 10;
 const LARGEST_ALIGNMENT: usize = 4096;
 /// Blocks are carved this many bytes at a time, which is all that a size in light use ever touches.
 const BATCH: usize = 16 << 10;
+
+const HUGE_PAGE: usize = 2 << 20;
 
 const SIZES: usize = (LARGEST_BLOCK / SMALLEST_BLOCK).ilog2() as usize + 1;
 static FREE_BLOCKS: [FreeList; SIZES] = [const { FreeList::new() }; SIZES];
@@ -44,7 +46,12 @@ fn map(len: usize) -> Result<NonNull<u8>, AllocError> {
     let start = unsafe {
         mmap_anonymous(ptr::null_mut(), len, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE)
     };
-    start.ok().and_then(|start| NonNull::new(start.cast())).ok_or(AllocError)
+    let start = start.map_err(|_| AllocError)?;
+    if len >= HUGE_PAGE {
+        // SAFETY: this only asks for larger pages. A table this big is read at random, and misses the TLB.
+        let _ = unsafe { madvise(start, len, Advice::LinuxHugepage) };
+    }
+    NonNull::new(start.cast()).ok_or(AllocError)
 }
 
 #[cold]

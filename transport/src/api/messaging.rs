@@ -140,7 +140,7 @@ impl Group {
     }
 
     /// Starts sending `data`, which the request holds until it is done. Waiting reports any error.
-    #[inline]
+    #[inline(always)]
     pub fn isend<B: Readable + Stable>(
         &self,
         data: B,
@@ -162,26 +162,36 @@ impl Group {
 
     #[inline(always)]
     fn start_send<B: Readable + Stable>(&self, data: B, to: Rank, tag: Tag, mode: Mode) -> Request<B> {
-        Request::start(data, false, |data| {
-            let buffer = data.describe();
-            // SAFETY: the request keeps the data, in place and untouched, until the send is done.
-            let started = unsafe { raw::send(self, buffer, to, tag, mode) }?;
-            Ok(started.ok_or(Status { source: self.rank(), tag, bytes: buffer.len(), cancelled: false }))
-        })
+        Request::start(
+            data,
+            false,
+            #[inline(always)]
+            |data| {
+                let buffer = data.describe();
+                // SAFETY: the request keeps the data, in place and untouched, until the send is done.
+                let started = unsafe { raw::send(self, buffer, to, tag, mode) }?;
+                Ok(started.ok_or(Status { source: self.rank(), tag, bytes: buffer.len(), cancelled: false }))
+            },
+        )
     }
 
     /// Starts receiving into `buffer`, which the request holds until it is done. Waiting reports any error.
-    #[inline]
+    #[inline(always)]
     pub fn irecv<B: Writable + Stable>(
         &self,
         buffer: B,
         from: impl Select<Rank>,
         tag: impl Select<Tag>,
     ) -> Request<B> {
-        Request::start(buffer, true, |buffer| {
-            // SAFETY: the request keeps the buffer, in place and untouched, until the receive is done.
-            unsafe { raw::recv(self, buffer.describe_mut(), from.selected(), tag.selected()) }.map(Ok)
-        })
+        Request::start(
+            buffer,
+            true,
+            #[inline(always)]
+            |buffer| {
+                // SAFETY: the request keeps the buffer, in place and untouched, until the receive is done.
+                unsafe { raw::recv(self, buffer.describe_mut(), from.selected(), tag.selected()) }.map(Ok)
+            },
+        )
     }
 
     /// Waits for a message, and describes it without receiving it.

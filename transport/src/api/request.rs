@@ -86,13 +86,13 @@ impl<B: Stable> Request<B> {
     }
 
     /// Makes progress, and says whether the request is done. It never waits, not even for another thread.
-    #[inline]
+    #[inline(always)]
     pub fn test(&self) -> bool {
         self.raw().is_none_or(raw::Request::test)
     }
 
     /// Waits until it is done, and gives the buffer back.
-    #[inline]
+    #[inline(always)]
     pub fn wait(self) -> Result<(B, Status), Failed<B>> {
         self.raw().into_iter().for_each(raw::Request::wait);
         ManuallyDrop::new(self).take()

@@ -11,6 +11,9 @@ const HOGGED: Duration = Duration::from_micros(700);
 /// So many idle yields in a row show that the processor is ours again.
 const CALM_YIELDS: u32 = 48;
 const LONGEST_WARINESS: Duration = Duration::from_millis(250);
+/// So many tests this close together leave no time for work between them.
+const IDLE_TESTS: u32 = 32;
+const BETWEEN_TESTS: Duration = Duration::from_nanos(500);
 /// Unless crowded, one poll in so many looks beyond its own lane and fabric.
 const CALM_MASK: u32 = 127;
 
@@ -30,6 +33,9 @@ pub struct Pace {
     /// Until this many nanoseconds after `origin`, sleep rather than yield.
     wary_until: AtomicU64,
     wariness: AtomicU64,
+    /// When a test last found nothing, and how many in a row have done so with no pause between.
+    last_test: AtomicU64,
+    idle_tests: AtomicU32,
     origin: Instant,
     pub capacity: Capacity,
 }
@@ -41,6 +47,8 @@ impl Pace {
             crowding: AtomicU32::new(0),
             wary_until: AtomicU64::new(0),
             wariness: AtomicU64::new(0),
+            last_test: AtomicU64::new(0),
+            idle_tests: AtomicU32::new(0),
             origin: Instant::now(),
             capacity,
         };
@@ -69,6 +77,16 @@ impl Pace {
     /// Whether a yield would probably cost a time slice. A sleeper, when woken, goes ahead of the hog.
     pub fn is_wary(&self, now: Instant) -> bool {
         ((now - self.origin).as_nanos() as u64) < self.wary_until.load(Relaxed)
+    }
+
+    /// Counts a test that found nothing. Says whether its caller seems to do nothing else.
+    pub fn is_only_testing(&self, now: Instant) -> bool {
+        let now = (now - self.origin).as_nanos() as u64;
+        let unbroken =
+            now.saturating_sub(self.last_test.swap(now, Relaxed)) < BETWEEN_TESTS.as_nanos() as u64;
+        let tests = if unbroken { self.idle_tests.load(Relaxed) + 1 } else { 0 };
+        self.idle_tests.store(tests, Relaxed);
+        tests >= IDLE_TESTS
     }
 
     /// Yields the processor, and learns from how long that took.

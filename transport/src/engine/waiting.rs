@@ -19,6 +19,8 @@ const TIME_BEFORE_SLEEP: Duration = Duration::from_millis(2);
 /// Sleeps are bounded, as `weft_fabric::barrier` asks, but lengthen until they cost nothing.
 const FIRST_NAP: Duration = Duration::from_millis(2);
 const LONGEST_NAP: Duration = Duration::from_secs(1);
+/// The longest that a test sleeps, which is less than the yield that it replaces would take.
+const DOZE: Duration = Duration::from_millis(1);
 /// Another thread may be about to cancel a wait that can no longer be met.
 const STRANDED_GRACE: Duration = Duration::from_secs(1);
 
@@ -44,9 +46,11 @@ impl Lane {
         let yielding = pace.is_crowded() || number.is_multiple_of(TESTS_PER_YIELD);
         if !(self.look_around(yielding) | moved) && yielding {
             let now = Instant::now();
-            // Alone with a hog, the caller would lose a time slice and no peer would gain.
-            if pace.capacity.oversubscribed || !pace.is_wary(now) {
+            if !pace.is_wary(now) {
                 pace.give_way(now);
+            } else if pace.capacity.oversubscribed && pace.is_only_testing(now) {
+                // A yield would cost a time slice. This is shorter, and ends when anything arrives.
+                self.engine().doze();
             }
         }
     }
@@ -178,9 +182,7 @@ impl Engine {
             let polls = self.polls();
             if !others_attend && self.sleepers.take_watch() {
                 let stirred = self.keep_watch(nap, done);
-                if self.sleepers.leave_watch() {
-                    self.mailbox.call();
-                }
+                self.leave_watch();
                 // While another thread polls, being woken for each of its messages would only slow it down.
                 others_attend = self.polls() != polls;
                 if stirred && !others_attend {
@@ -200,9 +202,25 @@ impl Engine {
         }
     }
 
+    /// Sleeps briefly in the alarm, unless another thread is on watch.
+    #[cold]
+    fn doze(&self) {
+        if self.sleepers.take_watch() {
+            self.keep_watch(DOZE, &mut || false);
+            self.leave_watch();
+        }
+    }
+
+    fn leave_watch(&self) {
+        if self.sleepers.leave_watch() {
+            self.mailbox.call();
+        }
+    }
+
     /// Sleeps in the alarm. Says whether there is reason to poll.
     fn keep_watch(&self, nap: Duration, done: &mut dyn FnMut() -> bool) -> bool {
         let Some(armed) = self.arm() else { return true };
-        done() || self.alarm.get().is_some_and(|alarm| alarm.wait(if armed { nap } else { FIRST_NAP }))
+        done()
+            || self.alarm.get().is_some_and(|alarm| alarm.wait(if armed { nap } else { nap.min(FIRST_NAP) }))
     }
 }
