@@ -21,8 +21,9 @@ const ANONYMOUS: i32 = MAP_PRIVATE | MAP_ANONYMOUS;
 /// These are raw system calls, which no hook in the C library would see. An address must be the test's own.
 fn map(address: usize, len: usize, flags: i32, file: i32) -> Span {
     // SAFETY: nothing refers to the memory that this replaces.
-    let mapped =
-        unsafe { syscall(libc::SYS_mmap, address, len, libc::PROT_READ | libc::PROT_WRITE, flags, file, 0_usize) };
+    let mapped = unsafe {
+        syscall(libc::SYS_mmap, address, len, libc::PROT_READ | libc::PROT_WRITE, flags, file, 0_usize)
+    };
     assert!(mapped > 0);
     Span { address: mapped as usize, len }
 }

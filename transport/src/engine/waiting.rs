@@ -11,9 +11,11 @@ use super::{Command, Engine, Lane, Slot, Watcher, sync};
 
 /// After about a microsecond of polls, each also pauses, for the sake of a sibling hyperthread.
 const BARE_POLLS: u32 = 512;
-/// With the processor to itself, a waiter yields this rarely, to find out whether that is still so.
-const POLLS_PER_YIELD: u32 = 2048;
-const TESTS_PER_YIELD: u32 = 4 * POLLS_PER_YIELD;
+/// With the processor to itself, a waiter spins for about two TCP round trips before it yields at all, and
+/// then yields this rarely, to find out whether that is still so.
+const SPIN_TIME: Duration = Duration::from_micros(20);
+const BETWEEN_YIELDS: Duration = Duration::from_micros(5);
+const TESTS_PER_YIELD: u32 = 8192;
 /// Waking takes up to 50 µs, which after this long adds under 3% to the wait.
 const TIME_BEFORE_SLEEP: Duration = Duration::from_millis(2);
 /// Sleeps are bounded, as `weft_fabric::barrier` asks, but lengthen until they cost nothing.
@@ -80,14 +82,15 @@ pub struct Patience {
     lane: &'static Lane,
     focus: LinkId,
     idle_polls: u32,
-    yielding_since: Option<Instant>,
+    /// When it began to be idle, and when it last yielded.
+    idle: Option<(Instant, Instant)>,
     stranded_since: Option<Instant>,
 }
 
 impl Patience {
     #[inline(always)]
     pub fn new(lane: &'static Lane, focus: LinkId) -> Self {
-        Self { lane, focus, idle_polls: 0, yielding_since: None, stranded_since: None }
+        Self { lane, focus, idle_polls: 0, idle: None, stranded_since: None }
     }
 
     /// Makes progress until `done`, and returns `true`, or until it is time to sleep.
@@ -101,7 +104,7 @@ impl Patience {
             {
                 // Other threads' small messages must not keep this one awake, but a transfer needs it.
                 if self.lane.is_busy() {
-                    self.yielding_since = None;
+                    self.idle = None;
                 }
                 if !number.is_multiple_of(BARE_POLLS) {
                     continue;
@@ -111,7 +114,7 @@ impl Patience {
             if self.idle_polls > BARE_POLLS {
                 spin_loop();
             }
-            if thorough && !done() && !self.pause(number) {
+            if thorough && !done() && !self.pause() {
                 return done();
             }
         }
@@ -120,21 +123,22 @@ impl Patience {
 
     /// Looks around and perhaps yields. Says whether to go on spinning.
     #[inline(never)]
-    fn pause(&mut self, number: u32) -> bool {
-        let pace = &self.lane.engine().pace;
-        let spun = self.idle_polls >= POLLS_PER_YIELD && number.is_multiple_of(POLLS_PER_YIELD / 2);
-        let yielding = spun || pace.is_crowded();
+    fn pause(&mut self) -> bool {
+        let (pace, now) = (&self.lane.engine().pace, Instant::now());
+        let (since, yielded) = self.idle.get_or_insert((now, now));
+        let spun = now - *since > SPIN_TIME;
+        let yielding = pace.is_crowded() || spun && now - *yielded > BETWEEN_YIELDS;
         if self.lane.look_around(yielding) || !yielding {
             return true;
         }
-        let now = Instant::now();
-        if pace.capacity.rationed || now - *self.yielding_since.get_or_insert(now) > TIME_BEFORE_SLEEP {
+        if pace.capacity.rationed || now - *since > TIME_BEFORE_SLEEP {
             return false;
         }
         if pace.is_wary(now) {
-            // A peer that has a processor of its own answers within a short spin.
-            return !pace.capacity.oversubscribed && self.idle_polls < POLLS_PER_YIELD;
+            // A peer that has a processor of its own answers within the spin.
+            return !(pace.capacity.oversubscribed || spun);
         }
+        *yielded = now;
         pace.give_way(now);
         true
     }
