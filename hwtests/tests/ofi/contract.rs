@@ -5,7 +5,7 @@ use weft_hwtests::guest;
 use weft_hwtests::libfabric::Setup;
 use weft_rdma::Ofi;
 
-use crate::{ofi, on_each, on_each_as};
+use crate::{ofi, on_each, on_each_as, on_newer_tcp};
 
 fn conforms(ofi: &Ofi, has_atomics: bool) {
     let report = conformance::run(ofi);
@@ -19,7 +19,13 @@ fn conforms(ofi: &Ofi, has_atomics: bool) {
 #[test]
 #[ignore = "needs root and libfabric"]
 fn the_tcp_provider_conforms() {
-    on_each(&["tcp"], |ofi| conforms(ofi, false));
+    on_newer_tcp(|ofi| conforms(ofi, false));
+}
+
+#[test]
+#[ignore = "needs root and libfabric"]
+fn the_old_tcp_provider_conforms_with_frames_alone() {
+    on_each_as(1, || vec![Setup::debian("tcp")], || assert_eq!(conformance::run(&ofi()).reads_succeeded, 0));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use weft_fabric::conformance::{LINK, Side, link, noise};
 use weft_fabric::{Header, LinkId, Rights, Token};
 
-use crate::{connected, on_each, read, span};
+use crate::{connected, on_each, on_newer_tcp, read, span};
 
 const OTHER: LinkId = LinkId(0);
 
@@ -67,21 +67,24 @@ fn frames_wait_for_a_link_that_is_attached_late_and_never_reach_a_later_one() {
 #[test]
 #[ignore = "needs root and libfabric"]
 fn a_read_from_a_frozen_peer_writes_nothing_after_the_detach_and_other_links_can_be_remade() {
-    on_each(&["tcp"], |ofi| {
+    on_newer_tcp(|ofi| {
         let (mut reader, mut frozen) = connected(ofi);
         let mut bystander = reader.add_peer(ofi, OTHER);
-        let (mut source, mut copy) = (noise(1 << 20), vec![0; 1 << 20]);
+        let (mut source, mut copy) = (noise(64 << 20), vec![0; 64 << 20]);
         // SAFETY: both buffers outlive the links.
         unsafe {
             let key = frozen.expose(span(&mut source), Rights::Read).unwrap();
             reader.memory().start(LINK, read(key, span(&mut copy)), Token(0));
         }
+        // It answers with as much as a socket holds.
+        frozen.poll();
         reader.endpoint.detach(LINK, &mut reader.inbox);
+        copy.fill(0);
         assert!(reader.inbox.broken.is_some() && reader.inbox.accesses.is_empty());
         relink(ofi, &mut reader, OTHER, &mut bystander);
         for _ in 0..20 {
             frozen.endpoint.poll(&mut frozen.inbox);
-            reader.transfer_bytes(OTHER, &mut bystander, LINK, &source);
+            reader.transfer_bytes(OTHER, &mut bystander, LINK, &source[..1 << 20]);
         }
         assert!(copy.iter().all(|&byte| byte == 0) && reader.inbox.accesses.is_empty());
         drop(frozen);
@@ -91,7 +94,7 @@ fn a_read_from_a_frozen_peer_writes_nothing_after_the_detach_and_other_links_can
 #[test]
 #[ignore = "needs root and libfabric"]
 fn keys_die_when_withdrawn_and_with_their_link() {
-    on_each(&["tcp"], |ofi| {
+    on_newer_tcp(|ofi| {
         let (mut owner, mut reader) = connected(ofi);
         let (mut source, mut copy) = (noise(100_000), vec![0; 100_000]);
         // SAFETY: both buffers outlive the exposures and accesses.

@@ -51,6 +51,11 @@ fn on_each(providers: &[&'static str], body: impl FnOnce(&Ofi)) {
     on_each_as(1, || Setup::each(providers), || body(&ofi()));
 }
 
+/// The same, on the one provider that has remote memory across a connection and needs no adapter.
+fn on_newer_tcp(body: impl FnOnce(&Ofi)) {
+    on_each_as(1, || vec![Setup::newer("tcp")], || body(&ofi()));
+}
+
 /// Two endpoints whose provider has connected them.
 fn connected(ofi: &Ofi) -> (Side, Side) {
     let (mut a, mut b) = Side::pair(ofi);

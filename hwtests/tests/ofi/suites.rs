@@ -12,8 +12,10 @@ const SKIPPED: [&str; 4] = ["--skip", "on_one_host", "--skip", "a_hundred_thousa
 
 fn engine_tests_pass(setup: &Setup) {
     let host = lone_host();
-    for program in ["messages", "collectives"].map(engine_test_program) {
+    for program in ["messages", "collectives", "windows", "failures"].map(engine_test_program) {
         let job = Job::new([&host], program).args(SKIPPED).args(["--test-threads", "1"]);
+        // Its ranks are threads, and the shm provider can crash when an endpoint closes under one in its process.
+        let job = job.args(["--skip", "a_rank_that_panics"].into_iter().filter(|_| setup.provider == "shm"));
         // The tests start jobs of their own.
         let job = job.wrap(r#"unset PMI_FD PMI_RANK PMI_SIZE; exec "$@""#).env("WEFT_FABRICS", "ofi");
         print!("{}", with(setup, job).succeed());
@@ -47,7 +49,7 @@ fn the_engines_tests_pass_on_the_newer_shm() {
 #[test]
 #[ignore = "needs a Soft-RoCE guest and libfabric"]
 fn the_engines_tests_pass_on_verbs_under_rxm() {
-    let programs = ["messages", "collectives"].map(engine_test_program);
+    let programs = ["messages", "collectives", "windows"].map(engine_test_program);
     let guest = Guest::single();
     let packets = || guest.shell("cat /sys/class/infiniband/*/ports/1/hw_counters/rcvd_pkts");
     let before = packets();

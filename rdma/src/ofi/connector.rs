@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use serde::{Deserialize, Serialize};
 use weft_fabric::{Connector, Link, LinkId, Offer, Peer, Proposal, Terms};
 
-use super::fi::{Info, sys};
+use super::fi::Info;
 use super::packet::{self, Recipient};
 use super::provider::Provider;
 use super::shield;
@@ -91,7 +91,7 @@ impl OfiConnector {
             name: station.channel.name().map_err(failed)?,
             interface,
             packet: station.packet(),
-            has_remote_memory: info.has(sys::FI_RMA),
+            has_remote_memory: self.provider.has_remote_memory(&info),
             atomics: station.channel.has_atomics().then(weft_fabric::random),
         };
         let berth =

@@ -64,11 +64,7 @@ impl OfiEndpoint {
         if let Some(index) = self.stations.iter().position(is_ours) {
             return Some(index);
         }
-        let mut station = berth.take_station()?;
-        if station.channel.descriptor().is_some_and(|descriptor| self.alarm.watch(descriptor).is_err()) {
-            station.channel.forget_descriptor();
-        }
-        self.stations.push(Some((station, berth)));
+        self.stations.push(Some((berth.take_station()?, berth)));
         Some(self.stations.len() - 1)
     }
 
@@ -145,8 +141,11 @@ impl Endpoint for OfiEndpoint {
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         let (mut moved, mut faulty) = (false, !self.stillborn.is_empty());
-        for station in self.stations() {
-            moved |= station.poll(sink);
+        for (station, _) in self.stations.iter_mut().flatten() {
+            if station.poll(sink) {
+                station.channel.note_work(&self.alarm);
+                moved = true;
+            }
             faulty |= !station.faults.is_empty();
         }
         if faulty {
@@ -163,7 +162,8 @@ impl Endpoint for OfiEndpoint {
     }
 
     fn arm(&mut self) {
-        let announced = self.stations().fold(true, |announced, station| announced & station.arm());
+        let stations = self.stations.iter_mut().flatten();
+        let announced = stations.fold(true, |announced, (station, _)| announced & station.arm(&self.alarm));
         let nap = (!announced).then(|| self.timer.nap(Instant::now()));
         self.timer.set(nap.or(self.unsettled.then_some(REVIEW_INTERVAL)));
     }

@@ -80,6 +80,12 @@ impl Provider {
         Some(Self { name, interfaces: interfaces.into_iter().map(Arc::new).collect() })
     }
 
+    /// Whether to use remote memory on one of its interfaces.
+    pub fn has_remote_memory(&self, interface: &Info) -> bool {
+        // Until it was rewritten, tcp crashed the process if it was closed half way through a read.
+        interface.has(sys::FI_RMA) && !(core(&self.name) == "tcp" && fi::version() < (1, 18))
+    }
+
     pub fn interface_for(&self, peer: &Peer) -> io::Result<&Arc<Info>> {
         if !peer.local && WITHIN_ONE_HOST.contains(&core(&self.name)) {
             return Err(io::Error::other(format!("the provider {} does not reach other hosts", self.name)));

@@ -2,11 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
-use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::{io, ptr};
 
 use super::library::loaded;
+use super::waking::Waker;
 use super::{Info, Object, check, error, sys, text};
 
 /// Longer than any provider's addresses, of which shm's are the longest at 256 bytes.
@@ -29,11 +29,11 @@ pub struct Failure {
 /// Dropping it discards every operation, once the regions that are bound to it have gone too.
 pub struct Channel {
     pub(super) endpoint: Arc<Object>,
-    queue: Arc<Object>,
+    pub(super) queue: Arc<Object>,
     addresses: Arc<Object>,
     pub(super) domain: Arc<Object>,
-    fabric: Arc<Object>,
-    descriptor: Option<c_int>,
+    pub(super) fabric: Arc<Object>,
+    pub(super) waker: Waker,
     pub info: Arc<Info>,
 }
 
@@ -50,19 +50,8 @@ impl Channel {
         })?;
         let in_domain = domain.raw::<sys::fid_domain>();
 
-        let open_queue = |wait_obj| {
-            let size = info.depths().0 + receives;
-            let mut wanted =
-                sys::fi_cq_attr { size, format: sys::FI_CQ_FORMAT_MSG, wait_obj, ..Default::default() };
-            // SAFETY: the domain is open.
-            Object::open(&[&domain], |made| unsafe {
-                call!(in_domain, ops.cq_open(&raw mut wanted, made, none))
-            })
-        };
-        let queue = open_queue(sys::FI_WAIT_FD).or_else(|_| open_queue(sys::FI_WAIT_NONE))?;
-        let mut descriptor: c_int = -1;
-        // SAFETY: this kind of wait object is one descriptor. With none, the call fails.
-        let waitable = unsafe { queue.control(sys::FI_GETWAIT, (&raw mut descriptor).cast()) }.is_ok();
+        let size = info.depths().0 + receives;
+        let (queue, waker) = Waker::open_queue(&domain, info, size)?;
 
         let mut wanted = sys::fi_av_attr { type_: sys::FI_AV_TABLE, ..Default::default() };
         // SAFETY: the domain is open.
@@ -76,8 +65,7 @@ impl Channel {
         endpoint.bind(&addresses, 0)?;
         endpoint.bind(&queue, sys::FI_SEND | sys::FI_RECV)?;
         endpoint.enable()?;
-        let descriptor = (waitable && descriptor >= 0).then_some(descriptor);
-        Ok(Self { endpoint, queue, addresses, domain, fabric, descriptor, info: info.clone() })
+        Ok(Self { endpoint, queue, addresses, domain, fabric, waker, info: info.clone() })
     }
 
     /// What a peer passes to [`Self::insert`].
@@ -143,24 +131,5 @@ impl Channel {
             unsafe { text(call!(queue, ops.strerror(prov_errno, err_data, room.as_mut_ptr(), 255))) };
         let detail = if prov_errno == 0 { String::new() } else { format!(" ({detail})") };
         Failure { context: op_context, cause: io::Error::other(format!("{}{detail}", error(err))) }
-    }
-
-    /// What becomes readable when there is work, if the provider has such a thing.
-    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
-        // SAFETY: the queue keeps it open.
-        self.descriptor.map(|descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) })
-    }
-
-    /// Goes on as if the provider had none.
-    pub fn forget_descriptor(&mut self) {
-        self.descriptor = None;
-    }
-
-    /// Readies the descriptor, and says whether it is safe to sleep on it.
-    pub fn may_sleep(&self) -> bool {
-        let mut queue = self.queue.fid;
-        // SAFETY: the queue belongs to the fabric, and has a wait object.
-        self.descriptor.is_some()
-            && unsafe { call!(self.fabric.raw::<sys::fid_fabric>(), ops.trywait(&raw mut queue, 1)) } == 0
     }
 }

@@ -20,6 +20,7 @@ mod memory;
 )]
 pub(super) mod sys;
 mod transfers;
+mod waking;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Arc;

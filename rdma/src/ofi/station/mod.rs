@@ -11,7 +11,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use weft_fabric::{Header, LinkId, LinkTable, Outgoing, Sink, Token};
+use weft_fabric::{Alarm, Header, LinkId, LinkTable, Outgoing, Sink, Token};
 
 use self::completions::Parked;
 use super::addresses::Addresses;
@@ -134,8 +134,11 @@ impl Station {
 
     #[inline]
     pub fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let moved = self.flush() | !self.ended.is_empty();
-        self.ended.drain(..).for_each(|(id, token, succeeded)| sink.access_ended(id, token, succeeded));
+        let mut moved = !self.enlisted.is_empty() && self.flush();
+        while let Some((id, token, succeeded)) = self.ended.pop() {
+            sink.access_ended(id, token, succeeded);
+            moved = true;
+        }
         moved | self.take_completions(sink)
     }
 
@@ -151,9 +154,9 @@ impl Station {
         unsettled
     }
 
-    /// Readies the channel's descriptor, and says whether that will announce everything that can happen.
-    pub fn arm(&mut self) -> bool {
+    /// Arms the channel, and says whether that will announce everything that can happen.
+    pub fn arm(&mut self, alarm: &Alarm) -> bool {
         // Nothing tells of a connection being made, or of room in the provider's queues.
-        self.channel.may_sleep() && self.enlisted.is_empty() && self.unposted.is_empty()
+        self.channel.arm(alarm) && self.enlisted.is_empty() && self.unposted.is_empty()
     }
 }
