@@ -119,9 +119,8 @@ impl Channel {
         // Later versions have a longer entry, and not every provider checks which one we asked for.
         let (queue, mut entries) = (self.queue.raw::<sys::fid_cq>(), [sys::fi_cq_err_entry::default(); 2]);
         // SAFETY: there is room for an entry.
-        if -code != sys::FI_EAVAIL as c_int
-            || unsafe { call!(queue, ops.readerr(entries.as_mut_ptr(), 0)) } < 1
-        {
+        let mut take = || unsafe { call!(queue, ops.readerr(entries.as_mut_ptr(), 0)) };
+        if -code != sys::FI_EAVAIL as c_int || take() < 1 {
             return Failure { context: ptr::null_mut(), cause: error(code) };
         }
         let ([sys::fi_cq_err_entry { op_context, err, prov_errno, err_data, .. }, _], mut room) =
