@@ -51,6 +51,12 @@ impl Outgoing<'_> {
         self.len() == 0
     }
 
+    /// The first `len` bytes, or all if there are fewer.
+    #[inline(always)]
+    pub fn prefix(self, len: usize) -> Self {
+        Self { buffer: self.buffer.prefix(self.start.saturating_add(len)), ..self }
+    }
+
     /// Where the bytes are, if they are in one piece.
     #[inline(always)]
     pub fn span(&self) -> Option<Span> {

@@ -7,6 +7,7 @@
 const OVERHEAD: usize = 128;
 const FIRST_WINDOW: usize = 256 << 10;
 const LARGEST_WINDOW: usize = 4 << 20;
+const MESSAGES_PER_WINDOW: usize = 64;
 /// How much all the windows of one messenger may grow.
 pub(crate) const GROWTH_BUDGET: usize = 32 << 20;
 /// No longer message is sent unasked, whatever the fabric would like.
@@ -70,12 +71,24 @@ impl Window {
         (self.owed >= self.size / 4).then(|| std::mem::take(&mut self.owed) as u32)
     }
 
-    /// The sender has run short. Returns all the credit that it can have.
-    pub fn relieve(&mut self, budget: &mut usize) -> Option<u32> {
+    fn grow(&mut self, budget: &mut usize) {
         let growth = self.size.min(LARGEST_WINDOW - self.size).min(*budget);
         *budget -= growth;
-        self.size += growth;
-        Some((growth + std::mem::take(&mut self.owed)) as u32).filter(|&credit| credit > 0)
+        (self.size, self.owed) = (self.size + growth, self.owed + growth);
+    }
+
+    /// Grows for long messages, each of which would otherwise be answered by a frame of credit.
+    #[inline]
+    pub fn suit(&mut self, length: usize, budget: &mut usize) {
+        if length * MESSAGES_PER_WINDOW > self.size {
+            self.grow(budget);
+        }
+    }
+
+    /// The sender has run short. Returns all the credit that it can have.
+    pub fn relieve(&mut self, budget: &mut usize) -> Option<u32> {
+        self.grow(budget);
+        Some(std::mem::take(&mut self.owed) as u32).filter(|&credit| credit > 0)
     }
 
     /// Gives the growth of a closed link back.

@@ -321,6 +321,7 @@ impl Messenger {
         // SAFETY: the caller of `receive` lent the buffer until the operation is done.
         unsafe { bytes.copy_into(&buffer, 0) };
         let flow = self.flows.get_mut(heading.link).expect("a frame came from a link that was never opened");
+        flow.window.suit(heading.length, &mut self.growth_budget);
         flow.consume(heading.link, heading.length, &mut self.chores);
         if bytes.len() < heading.length {
             self.await_remainder(Transfer {

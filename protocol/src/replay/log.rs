@@ -57,8 +57,8 @@ impl Log {
         self.unsent.number < self.appended
     }
 
-    /// Adds a frame with the first `len` bytes of `payload`.
-    pub fn append(&mut self, header: Header, payload: Outgoing<'_>, len: usize) {
+    /// Adds a frame with the first `len` bytes of `payload`. If it is `sent` already, so are all before it.
+    pub fn append(&mut self, header: Header, payload: Outgoing<'_>, len: usize, sent: bool) {
         if self.blocks.last().is_none_or(|block| block.capacity() - block.len() < weight(len)) {
             let size = self.bytes.clamp(SMALLEST_BLOCK, LARGEST_BLOCK).max(weight(len)).next_power_of_two();
             self.blocks.push(heap::Vec::with_capacity_in(size, Heap));
@@ -71,6 +71,9 @@ impl Log {
             block.set_len(block.len() + len);
         }
         (self.appended, self.bytes) = (self.appended + 1, self.bytes + weight(len));
+        if sent {
+            self.unsent = self.read(self.unsent).2;
+        }
     }
 
     /// The frame at `cursor`, which exists, and the cursor after it.

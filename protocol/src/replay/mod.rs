@@ -49,19 +49,21 @@ struct Ledger {
 }
 
 impl Ledger {
-    /// Sends what is due. Says whether anything went.
-    fn transmit(&mut self, link: LinkId, inner: &mut dyn Endpoint) -> bool {
-        let reporting = self.report_due;
-        if reporting {
-            let report = Header([ACKNOWLEDGEMENT.into(), self.received, self.asking.into()]);
-            if inner.send(link, report, [][..].into()).is_none() {
-                return false;
-            }
+    /// Sends our count if it is due. Says whether it went.
+    fn report(&mut self, link: LinkId, inner: &mut dyn Endpoint) -> bool {
+        let report = Header([ACKNOWLEDGEMENT.into(), self.received, self.asking.into()]);
+        let sent = self.report_due && inner.send(link, report, [][..].into()).is_some();
+        if sent {
             (self.report_due, self.asking, self.unreported) = (false, false, 0);
         }
-        reporting
-            | (!self.resuming
-                && self.log.transmit(|header, payload| inner.send(link, header, payload.into()).is_some()))
+        sent
+    }
+
+    /// Sends what is due. Says whether anything went.
+    fn transmit(&mut self, link: LinkId, inner: &mut dyn Endpoint) -> bool {
+        let reported = self.report(link, inner);
+        let send = |header, payload: &[u8]| inner.send(link, header, payload.into()).is_some();
+        reported | (!self.resuming && self.log.transmit(send))
     }
 
     fn has_work(&self) -> bool {
@@ -139,7 +141,10 @@ impl Endpoint for Replay {
             return None;
         }
         let len = payload.len().min(ledger.unit);
-        ledger.log.append(header, payload, len);
+        ledger.report(link, &mut *self.inner);
+        // The copy is made while the peer is already receiving, unless it would be packed twice.
+        let sent = payload.span().is_some() && self.inner.send(link, header, payload.prefix(len)).is_some();
+        ledger.log.append(header, payload, len, sent);
         ledger.transmit(link, &mut *self.inner);
         ledger.enlist(link, &mut self.ledgers.active);
         Some(len)
