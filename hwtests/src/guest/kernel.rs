@@ -26,6 +26,10 @@ fn append(file: &str, line: &str) {
 impl Calls {
     /// Starts counting from 0.
     pub fn to(function: &'static str) -> Self {
+        // A test that was killed has left its probe behind.
+        if fs::exists(format!("{TRACING}/events/kprobes/{function}")).unwrap_or(false) {
+            drop(Self(function));
+        }
         append("kprobe_events", &format!("p:{function} {function}"));
         append(&format!("events/kprobes/{function}/enable"), "1");
         Self(function)

@@ -117,8 +117,10 @@ fn a_stopped_receiver_with_no_buffers_left_is_alive() {
         let mut pids = [0; 2];
         world.allgather(&[process::id()], &mut pids)?;
         if world.rank() == 1 {
-            return (0..MESSAGES)
-                .try_for_each(|number| Ok(assert_eq!(world.recv_vec::<u64>(0, 0)?.0, [number])));
+            for number in 0..MESSAGES {
+                assert_eq!(world.recv_vec::<u64>(0, 0)?.0, [number]);
+            }
+            return Ok(());
         }
         // SAFETY: the process is this job's other rank.
         let signal = move |signal| unsafe { libc::kill(pids[1] as _, signal) };
