@@ -12,13 +12,12 @@ fn the_kit_checks_and_times_every_fabric_between_two_guests() {
     let [a, _b] = &*Guest::pair();
     let (kit, launcher) = (quote(env!("CARGO_BIN_EXE_weft-testkit")), quote(guest::mpiexec(1)));
     // The conformance suite is slow under emulation, and other tests run it in a guest on the RDMA fabrics.
-    print!(
-        "{}",
-        a.shell(&format!(
-            "{kit} 198.18.0.1 198.18.0.2 --launcher {launcher} --report /tmp/report --skip-conformance verbs,ofi"
-        ))
-    );
-    let report = a.shell("cat /tmp/report");
+    let command = format!("{kit} 198.18.0.1 198.18.0.2 --launcher {launcher} --skip-conformance verbs,ofi");
+    // One at a time, so that each has the guest's whole time limit.
+    let run =
+        |fabric| a.shell(&format!("{command} --fabrics {fabric} --report /tmp/report || :; cat /tmp/report"));
+    let report = ["verbs", "ofi", "tcp"].map(run).concat();
+    print!("{report}");
     let has_line =
         |start: &str, end: &str| report.lines().any(|line| line.starts_with(start) && line.ends_with(end));
     for fabric in ["verbs", "ofi", "tcp"] {
