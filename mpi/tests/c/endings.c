@@ -119,6 +119,7 @@ CASE(a_receive_from_a_rank_that_has_finalized_names_both, .ranks = 2, .status = 
 
 CASE(a_barrier_with_a_rank_that_has_finalized_fails, .ranks = 3) {
     return_errors();
+    MPI_Bcast(&(int){0}, 1, MPI_INT, 1, WORLD);
     if (rank != 1) FAILS(MPI_Barrier(WORLD), MPI_ERR_PROC_ABORTED, "rank 1");
 }
 

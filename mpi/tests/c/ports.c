@@ -14,7 +14,7 @@ ROLE(guest_at_the_port_given) {
 
 static void entertain(const char *port, pid_t guest) {
     MPI_Comm inter;
-    MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter);
+    MPI_Comm_accept(port, hint("timeout", "40"), 0, WORLD, &inter);
     converse(inter, 10);
     MPI_Comm_disconnect(&inter);
     CHECK(inter == MPI_COMM_NULL && succeeds(guest));
