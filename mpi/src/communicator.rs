@@ -156,7 +156,7 @@ impl Communicator {
         if self.is_inter() {
             bail!(
                 Comm,
-                "{} is an intercommunicator, on which this call is not supported: use MPI_Intercomm_merge first",
+                "{} is an intercommunicator, which this call does not support: use MPI_Intercomm_merge",
                 self.handle
             );
         }

@@ -71,7 +71,7 @@ fn place(communicator: CommHandle) -> &'static AtomicU32 {
 
 /// The communicator whose handler takes this error.
 pub fn recipient(error: &Error) -> CommHandle {
-    // MPI 3 gives errors of no communicator to the world and MPI 4 to self, and programs are written for either.
+    // With no communicator, MPI 3 says the world and MPI 4 says self, and programs are written for either.
     let fallback =
         || if Errhandler::of(abi::COMM_SELF).is_fatal() { abi::COMM_WORLD } else { abi::COMM_SELF };
     error.communicator().unwrap_or_else(fallback)

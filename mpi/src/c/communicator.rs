@@ -39,7 +39,9 @@ functions! {
         comm.set_name(comm_name.get()?)?;
     }
 
-    fn Comm_get_name(comm: Communicator, comm_name: TextOut<{ abi::MAX_OBJECT_NAME }>, resultlen: Out<c_int>) {
+    fn Comm_get_name(
+        comm: Communicator, comm_name: TextOut<{ abi::MAX_OBJECT_NAME }>, resultlen: Out<c_int>,
+    ) {
         resultlen.set(comm_name.set(&comm.name()?));
     }
 
@@ -58,8 +60,8 @@ functions! {
     }
 
     fn Intercomm_create(
-        local_comm: Communicator, local_leader: c_int, peer_comm: CommHandle, remote_leader: c_int, tag: c_int,
-        newintercomm: Out<CommHandle>,
+        local_comm: Communicator, local_leader: c_int, peer_comm: CommHandle, remote_leader: c_int,
+        tag: c_int, newintercomm: Out<CommHandle>,
     ) {
         newintercomm.set(dynamic::bridge(local_comm, local_leader, peer_comm, remote_leader, tag)?);
     }

@@ -81,7 +81,8 @@ functions! {
         query_fn: Option<QueryFunction>, free_fn: Option<FreeFunction>, cancel_fn: Option<CancelFunction>,
         extra_state: Opaque<c_void>, request: Out<RequestHandle>,
     ) {
-        let callbacks = Callbacks { query: query_fn, free: free_fn, cancel: cancel_fn, state: extra_state.0 as usize };
+        let callbacks =
+            Callbacks { query: query_fn, free: free_fn, cancel: cancel_fn, state: extra_state.0 as usize };
         request.set(Request::Active(Generalized::start(callbacks)?).handle());
     }
 

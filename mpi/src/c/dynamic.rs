@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::os::fd::BorrowedFd;
 
-use weft_transport::Names;
+use weft_transport::{Group, Names};
 
 use super::entry::functions;
 use super::parameter::{Array, ArrayIn, Count, Out, TextOut};
@@ -26,14 +26,20 @@ functions! {
         port::close(port_name.get()?)?;
     }
 
-    fn Comm_accept(port_name: Text, info: InfoHandle, root: c_int, comm: Communicator, newcomm: Out<CommHandle>) {
+    fn Comm_accept(
+        port_name: Text, info: InfoHandle, root: c_int, comm: Communicator, newcomm: Out<CommHandle>,
+    ) {
         newcomm.set(abi::COMM_NULL);
-        newcomm.set(dynamic::meet(comm, |group, port, root, timeout| group.accept(port, root, timeout), || port_name.get(), info, root)?);
+        let side = |group: &Group, port: &str, root, timeout| group.accept(port, root, timeout);
+        newcomm.set(dynamic::meet(comm, side, || port_name.get(), info, root)?);
     }
 
-    fn Comm_connect(port_name: Text, info: InfoHandle, root: c_int, comm: Communicator, newcomm: Out<CommHandle>) {
+    fn Comm_connect(
+        port_name: Text, info: InfoHandle, root: c_int, comm: Communicator, newcomm: Out<CommHandle>,
+    ) {
         newcomm.set(abi::COMM_NULL);
-        newcomm.set(dynamic::meet(comm, |group, port, root, timeout| group.connect(port, root, timeout), || port_name.get(), info, root)?);
+        let side = |group: &Group, port: &str, root, timeout| group.connect(port, root, timeout);
+        newcomm.set(dynamic::meet(comm, side, || port_name.get(), info, root)?);
     }
 
     fn Comm_join(fd: c_int, intercomm: Out<CommHandle>) {
@@ -71,14 +77,15 @@ functions! {
         command: Text, argv: Texts, maxprocs: c_int, info: InfoHandle, root: c_int, comm: Communicator,
         intercomm: Out<CommHandle>, array_of_errcodes: Array<c_int>,
     ) {
-        let commands = || Ok(vec![Command { name: command.get()?, args: argv.arguments(), ranks: maxprocs, info }]);
+        let commands =
+            || Ok(vec![Command { name: command.get()?, args: argv.arguments(), ranks: maxprocs, info }]);
         spawn(comm, commands, root, intercomm, array_of_errcodes)?;
     }
 
     fn Comm_spawn_multiple(
-        count: Count, array_of_commands: Texts, array_of_argv: ArgumentLists, array_of_maxprocs: ArrayIn<c_int>,
-        array_of_info: ArrayIn<InfoHandle>, root: c_int, comm: Communicator, intercomm: Out<CommHandle>,
-        array_of_errcodes: Array<c_int>,
+        count: Count, array_of_commands: Texts, array_of_argv: ArgumentLists,
+        array_of_maxprocs: ArrayIn<c_int>, array_of_info: ArrayIn<InfoHandle>, root: c_int,
+        comm: Communicator, intercomm: Out<CommHandle>, array_of_errcodes: Array<c_int>,
     ) {
         let commands = || {
             let count = count.get()?;

@@ -12,7 +12,9 @@ use crate::handle::ErrhandlerHandle;
 use crate::{abi, error_code};
 
 functions! {
-    fn Comm_create_errhandler(comm_errhandler_fn: Option<HandlerFunction>, errhandler: Out<ErrhandlerHandle>) {
+    fn Comm_create_errhandler(
+        comm_errhandler_fn: Option<HandlerFunction>, errhandler: Out<ErrhandlerHandle>,
+    ) {
         let function = comm_errhandler_fn.ok_or_else(|| error!(Arg, "comm_errhandler_fn is a null pointer"))?;
         errhandler.set(Errhandler::create(function)?);
     }

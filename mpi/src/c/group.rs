@@ -26,7 +26,9 @@ functions! {
         rank.set(group.rank()?);
     }
 
-    fn Group_translate_ranks(group1: Roster, n: Count, ranks1: ArrayIn<c_int>, group2: Roster, ranks2: Array<c_int>) {
+    fn Group_translate_ranks(
+        group1: Roster, n: Count, ranks1: ArrayIn<c_int>, group2: Roster, ranks2: Array<c_int>,
+    ) {
         let (length, translate) = (n.get()?, group1.translator(group2));
         for (from, to) in ranks1.0.cells(length)?.iter().zip(ranks2.cells(length)?) {
             to.set(translate(from.get())?);

@@ -46,7 +46,9 @@ functions! {
     }
 
     #[anytime]
-    fn Info_get_string(info: &'static Info, key: Text, buflen: Out<c_int>, value: Array<c_char>, flag: Out<c_int>) {
+    fn Info_get_string(
+        info: &'static Info, key: Text, buflen: Out<c_int>, value: Array<c_char>, flag: Out<c_int>,
+    ) {
         let room = length("buflen", buflen.get())?;
         if let Some(found) = find(info, key, flag)? {
             value.set_text(room, &found)?;
