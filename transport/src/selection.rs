@@ -47,7 +47,8 @@ impl Selection {
         let named = settings.fabrics.as_ref().or(settings.fabrics_list.as_ref());
         let ofi = Ofi::new(settings.ofi_library.clone(), settings.ofi_provider.clone());
         // Weft's own TCP is better than libfabric's, so only a user who names `ofi` gets that.
-        let ofi = if named.is_some() { ofi } else { ofi.on_adapters_only() };
+        let names_ofi = |named: &Fabrics| named.within.iter().chain(&named.between).any(|name| name == "ofi");
+        let ofi = if named.is_some_and(names_ofi) { ofi } else { ofi.on_adapters_only() };
         let mut fabrics: Vec<Arc<dyn Fabric>> =
             vec![Arc::new(weft_shm::Shm), Arc::new(verbs), Arc::new(ofi), Arc::new(weft_tcp::Tcp)];
         fabrics.extend(added);

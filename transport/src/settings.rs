@@ -54,7 +54,7 @@ settings! {
     /// The folder for published names. One that several hosts share, with file locks, serves them all.
     names: PathBuf = ["WEFT_NAMES"], folder, "`/tmp`";
     /// The RDMA devices to use: a comma list of `DEVICE` or `DEVICE:PORT`.
-    devices: String = ["WEFT_DEVICES"], devices, "the nearest";
+    devices: String = ["WEFT_DEVICES"], devices, "the nearest of the fastest";
     /// The libfabric to load for `ofi`.
     ofi_library: PathBuf = ["WEFT_OFI_LIBRARY"], |given| Ok(given.text.into()), "the system's `libfabric.so.1`";
     /// The libfabric provider for `ofi`, such as `efa`, `cxi`, `psm3` or `tcp`.

@@ -69,6 +69,27 @@ fn frames_that_come_before_their_link_is_attached_are_kept() {
 
 #[test]
 #[ignore = "needs a Soft-RoCE guest"]
+fn frames_that_come_while_the_link_that_theirs_replaces_is_attached_are_kept() {
+    inside(|| {
+        let fabric = Cabled::new();
+        let (mut a, mut b) = Side::pair(&fabric);
+        let remade = LinkId(9);
+        a.join(&fabric, remade, &mut b, remade);
+        let ends = [(&mut *a.connector, remade), (&mut *b.connector, remade)];
+        let [near, far] = conformance::link(&fabric, ends);
+        a.endpoint.detach(remade, &mut a.inbox);
+        a.endpoint.attach(remade, near);
+        a.endpoint.send(remade, Header([1; 3]), b"early"[..].into()).unwrap();
+        a.transfer_bytes(LINK, &mut b, LINK, &noise(1 << 20));
+        b.endpoint.detach(remade, &mut b.inbox);
+        b.endpoint.attach(remade, far);
+        let frame = b.until(&mut a, "the early frame", |side| side.inbox.frames.pop_front());
+        assert_eq!(frame, (remade, Header([1; 3]), b"early".into()));
+    });
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
 fn a_dozen_stalled_peers_lose_nothing_and_hold_up_no_other() {
     inside(|| {
         let (mut hub, far) = (Side::open(&on("rxe0")), on("rxe1"));

@@ -55,8 +55,8 @@ pub(super) struct OfiLink {
     /// Whether the station has it in its list of links with output.
     pub enlisted: bool,
     pub accesses: Accesses,
-    /// By key, each with whether the peer may write.
-    pub exposures: HashMap<u64, (Exposure, bool)>,
+    /// By key.
+    pub exposures: HashMap<u64, Exposure>,
     health: Health,
 }
 
@@ -215,11 +215,6 @@ impl OfiLink {
             }
         }
         Ok(())
-    }
-
-    /// Whether the peer has said nothing for `period`, after saying something.
-    pub fn has_been_silent_for(&self, period: Duration) -> bool {
-        !self.health.heard && self.health.last_heard.is_some_and(|at| at.elapsed() > period)
     }
 
     /// Gives up the packet being filled.

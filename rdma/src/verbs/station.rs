@@ -55,10 +55,6 @@ impl Station {
         receives.post(&inbox, &Vec::from_iter(0..slots))?;
         let channel = Channel::new(device)?;
         alarm.watch(&*channel)?;
-        match alarm.watch(&**device) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-            _ => {}
-        }
         Ok(Self {
             port: port.clone(),
             arrivals: CompletionQueue::new(device, slots, Some(&channel))?,

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use weft_fabric::{LinkId, Sink, Token};
 
 use super::Station;
+use crate::ofi::slots::pins;
 
 /// An access ends within this if its peer is running, or dead on a host that is not.
 const ACCESS_PATIENCE: Duration = Duration::from_millis(100);
@@ -16,9 +17,6 @@ const ACCESS_PATIENCE: Duration = Duration::from_millis(100);
 const MOST_DRAINING_POLLS: usize = 1024;
 /// Some providers report nothing while they take a step, such as accepting a connection.
 const IDLE_POLLS: usize = 8;
-/// A provider that writes in software finishes a write even if its region has gone. That is soon over if the
-/// peer is alive or its connection is closed, but one that has been silent this long may be stuck half way.
-const SILENCE: Duration = Duration::from_secs(20);
 
 /// What is left of a link.
 pub struct Remains {
@@ -52,8 +50,9 @@ impl Station {
         let mut unfinished: Vec<Token> = early.map(|(_, token, _)| token).collect();
         let Some(link) = self.links.get(id) else { return Remains { unfinished, condemns_station: false } };
         unfinished.extend(link.accesses.unreported());
-        let is_writable = link.exposures.values().any(|&(_, writable)| writable);
-        let condemns_station = lends_memory(self) || is_writable && link.has_been_silent_for(SILENCE);
+        // A provider that copies in software finishes a peer's access even if its region has gone.
+        let may_be_accessed = !link.exposures.is_empty() && !pins(&self.channel.info);
+        let condemns_station = lends_memory(self) || may_be_accessed;
         if !condemns_station && let Some(mut link) = self.links.remove(id) {
             link.abandon_output(&mut self.pool);
             self.lent -= link.lent;

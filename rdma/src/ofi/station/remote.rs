@@ -50,7 +50,7 @@ impl RemoteMemory for Station {
         if link.exposures.contains_key(&key) {
             return None;
         }
-        link.exposures.insert(key, (exposure, writable));
+        link.exposures.insert(key, exposure);
         Some(transmute!(Key { base, key, epoch: link.us.epoch() }))
     }
 

@@ -46,12 +46,16 @@ unsafe fn deliver(link: LinkId, frame: Span, sink: &mut dyn Sink) {
     let _ = sink.frame(link, header, payload);
 }
 
-/// Delivers the early frames whose links have come, and drops those whose links never will.
+/// Drops the early frames that were for an earlier link than the one that now takes their id.
+pub(super) fn forget_stale(early: &mut Vec<Early>, id: LinkId, link: &VerbsLink) {
+    early.retain(|Early { origin, .. }| origin.link != id || origin.is(link));
+}
+
+/// Delivers the early frames whose links have come. One may arrive while the link that it replaces is attached.
 #[cold]
 fn deliver_early(early: &mut Vec<Early>, links: &LinkTable<VerbsLink>, sink: &mut dyn Sink) -> usize {
-    let settled = early.extract_if(.., |frame| links.get(frame.origin.link).is_some());
-    let wanted =
-        settled.filter(|Early { origin, .. }| links.get(origin.link).is_some_and(|link| origin.is(link)));
+    let wanted = early
+        .extract_if(.., |Early { origin, .. }| links.get(origin.link).is_some_and(|link| origin.is(link)));
     // SAFETY: only frames with a header are kept.
     wanted
         .map(|Early { origin, bytes }| unsafe {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use weft_fabric::{Alarm, Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteMemory, Sink, Token};
 
-use self::completions::Early;
+use self::completions::{Early, forget_stale};
 use super::ibv::sys;
 use super::link::VerbsLink;
 use super::rail::Rail;
@@ -73,6 +73,9 @@ impl Endpoint for VerbsEndpoint {
         for path in &mut link.paths {
             let known = self.rails.iter().position(|rail| Arc::ptr_eq(&rail.station, &path.station));
             path.rail = known.unwrap_or_else(|| {
+                // Only a rail reads its device's events, and an unread one would keep the alarm ringing. Another
+                // rail may be watching already, and sleeps are bounded, so a failure does no harm.
+                let _ = self.alarm.watch(&*path.station.port.device);
                 self.rails.push(Rail::new(path.station.clone()));
                 self.rails.len() - 1
             });
@@ -82,6 +85,7 @@ impl Endpoint for VerbsEndpoint {
             }
         }
         self.rails[link.paths[0].rail].receives = true;
+        forget_stale(&mut self.early, id, &link);
         self.links.insert(id, link);
     }
 
