@@ -18,6 +18,7 @@ pub fn execute() -> Result<ExitCode> {
 }
 
 fn carry_out() -> Result<Outcome> {
+    Order::exit_when_orphaned()?;
     // The parent is running too, so the job never has the CPUs to itself.
     let pin = Settings::from_env()?.pin.or(Some(false));
     run::run(Plan::ordered(Order::receive()?).pin(pin))

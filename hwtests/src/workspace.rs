@@ -30,7 +30,8 @@ pub fn cargo(arguments: &str) -> String {
 
 /// Builds one of the engine's test programs, such as `messages`.
 pub fn engine_test_program(name: &str) -> PathBuf {
-    let built = cargo(&format!("test --package weft-transport --no-run --color never --test {name}"));
+    // The whole workspace, so that features are as they were for this program and nothing is built twice.
+    let built = cargo(&format!("test --workspace --no-run --color never --test {name}"));
     let path = built.rsplit_once('(').and_then(|(_, path)| path.trim().strip_suffix(')'));
     Path::new(WORKSPACE).join(path.expect("Cargo names the program"))
 }

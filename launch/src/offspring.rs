@@ -7,13 +7,16 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{self, Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use nix::sys::signal::{SigSet, SigmaskHow};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{RecvFlags, SendFlags};
-use rustix::stdio::stdin;
+use rustix::stdio::{stderr, stdin};
 use serde::{Deserialize, Serialize};
 
 use crate::wire::{self, Inbox};
@@ -43,6 +46,20 @@ impl Order {
         let line = Inbox::default().receive(stdin(), RecvFlags::empty()).map_err(&failed)?;
         let order = STANDARD.decode(line.0).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
         order.ok_or_else(|| failed(io::Error::other("the parent runs another version of Weft")))
+    }
+
+    /// In the launcher: exits, which kills the job, once nothing reads its standard error.
+    ///
+    /// That is how it hears that the parent's launcher has gone, whose signals miss it if the parent has the terminal.
+    pub fn exit_when_orphaned() -> io::Result<()> {
+        let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        let watcher = thread::Builder::new().spawn(|| {
+            // Errors and hang-ups are reported unasked.
+            while poll(&mut [PollFd::new(&stderr(), PollFlags::empty())], None).is_err() {}
+            process::exit(1)
+        });
+        before.thread_set_mask()?;
+        watcher.map(drop::<thread::JoinHandle<()>>)
     }
 
     /// In the launcher: tells the parent, if it is still there, why the job failed.

@@ -44,6 +44,10 @@ impl<const WRITABLE: bool> Data<WRITABLE> {
     ) -> Result<Self> {
         let data = match predefined::plain_size(datatype) {
             Some(size) => Self { buffer: Buffer::contiguous(address, bytes(count, size)?), datatype: None },
+            // MPICH lets this through, and programs rely on it.
+            None if count == 0 && datatype == abi::DATATYPE_NULL => {
+                Self { buffer: Buffer::contiguous(address, 0), datatype: None }
+            }
             None => {
                 let datatype = Datatype::resolve_committed(datatype)?;
                 bytes(count, datatype.size())?;

@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use zerocopy::IntoBytes;
 
 use crate::collective::Failure;
 use crate::engine::Engine;
+use crate::job::TIME_BEFORE_EXPLAINING;
+use crate::log;
 use crate::members::{Member, Members};
 use crate::service::{Errand, Identity, Meeting, PortRequest};
 use crate::{Element, Error, ErrorKind, Group, MemberId, Rank, Reduce, Result, Tag};
@@ -54,39 +58,26 @@ pub enum Across {
 }
 
 /// How the two sides' leaders talk before there is a bridge.
-pub(crate) struct Leaders<'a> {
-    through: Through<'a>,
+pub(crate) struct Leaders {
+    through: Group,
     other: Rank,
     tag: Tag,
     /// The seed and whether ours is the first side, if a port has settled them.
     agreed: Option<(u64, bool)>,
 }
 
-enum Through<'a> {
-    Given(&'a Group),
-    Made(Box<Group>),
-}
-
-impl Leaders<'_> {
+impl Leaders {
     pub(crate) fn at_port(group: &Group, Meeting { bond, link }: Meeting, first: bool) -> Self {
         let (seed, me) = (bond.seed(), Rank(u32::from(!first)));
         let mut pair = [group.members[group.rank().index()], Member { link, node: 0 }];
         pair.rotate_left(me.index());
         let pair = Group::seeded(group.lane.engine(), seed, LEADERS, Members::new(pair, vec![bond]), me);
-        Self {
-            through: Through::Made(pair.into()),
-            other: Rank(first.into()),
-            tag: Tag(0),
-            agreed: Some((seed, first)),
-        }
+        Self { through: pair, other: Rank(first.into()), tag: Tag(0), agreed: Some((seed, first)) }
     }
 
     /// Swaps rosters with the other leader. An empty one says that its side cannot go on.
     fn swap(&self, roster: &[Identity], me: &Identity, seed: u64) -> Result<Terms> {
-        let group = match &self.through {
-            Through::Given(group) => group,
-            Through::Made(group) => &**group,
-        };
+        let group = &self.through;
         let sending = group.isend(encode(&(seed, me.card.id, roster)), self.other, self.tag);
         let (their_seed, their_leader, remote): (_, _, Vec<Identity>) =
             decode(&group.recv_vec(self.other, self.tag)?.0)?;
@@ -112,9 +103,8 @@ fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes).map_err(|_| {
-        ErrorKind::Bridge("a leader received some other message with the tag given".into()).into()
-    })
+    postcard::from_bytes(bytes)
+        .map_err(|_| ErrorKind::Bridge("the other leader's roster cannot be read".into()).into())
 }
 
 /// Whether some member has yet to listen on TCP for a member of another job on another host.
@@ -128,25 +118,25 @@ impl Group {
     /// Makes a bridge to a group that has no member in common with this one, and also calls this.
     ///
     /// Every member calls it. The `leader` alone gives `via`: a group through which it can reach the other
-    /// leader, that leader's rank there, and a tag that is free for the two to use.
+    /// leader, that leader's rank there, and a tag that tells this call from others between the two.
     pub fn bridge(&self, leader: impl Into<Rank>, via: Option<(&Group, Rank, Tag)>) -> Result<Self> {
         let given = || {
             let (group, other, tag) =
                 via.ok_or_else(|| ErrorKind::Bridge("the leader gave no way to reach the other".into()))?;
             group.link(other)?;
-            Ok(Leaders { through: Through::Given(group), other, tag, agreed: None })
+            Ok(Leaders { through: group.back_room(), other, tag, agreed: None })
         };
         let leader = leader.into();
         self.form_bridge(leader, false, (self.rank() == leader).then(given).and_then(Result::ok), given)
     }
 
     /// `meet` runs at the leader unless the `leaders` are known. If `persistent`, it runs again when those that it met turn out to be gone.
-    pub(crate) fn form_bridge<'a>(
+    pub(crate) fn form_bridge(
         &self,
         leader: Rank,
         persistent: bool,
-        mut leaders: Option<Leaders<'a>>,
-        meet: impl Fn() -> Result<Leaders<'a>>,
+        mut leaders: Option<Leaders>,
+        meet: impl Fn() -> Result<Leaders>,
     ) -> Result<Self> {
         self.require_one_side("making a bridge")?;
         self.link(leader)?;
@@ -355,10 +345,28 @@ impl Group {
         sides.spread(output, so_far)
     }
 
-    /// Waits until every member has called it, and drops the group.
+    /// Waits until the group's messages have been transferred and every member has called it, and drops the group.
     ///
     /// The links to another job close when no group needs them and what was sent on them has arrived.
     pub fn disconnect(self) -> Result<()> {
-        self.barrier()
+        self.settle();
+        self.barrier().inspect(|()| self.settle())
+    }
+
+    /// Waits for this group's unfinished sends and matched receives, whose requests may have been given up.
+    fn settle(&self) {
+        let (engine, start, mut explained) = (self.lane.engine(), Instant::now(), false);
+        while let Some(link) = self.lane.with(|state| state.messenger.unsettled_link(self.context)) {
+            if start.elapsed() > TIME_BEFORE_EXPLAINING && !std::mem::replace(&mut explained, true) {
+                let peer = engine.peers.note(link).process;
+                log::say(
+                    &engine.peers.me,
+                    format!("cannot disconnect until a message to or from {peer} is received"),
+                );
+            }
+            if !engine.sweep() {
+                thread::sleep((start.elapsed() / 8).min(Duration::from_millis(50)));
+            }
+        }
     }
 }

@@ -27,7 +27,7 @@ const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
 /// those on this side, and the ranks in sends and receives name members of the other.
 pub struct Group {
     pub(crate) lane: &'static Lane,
-    context: ContextId,
+    pub(crate) context: ContextId,
     rank: Rank,
     pub(crate) size: u32,
     /// Those whom ranks name.
@@ -121,6 +121,11 @@ impl Group {
     pub(crate) fn twin(&self, random: u64) -> Self {
         let context = ContextId(random & !RESERVED_BITS | self.lane.index as u64);
         Self::new(self.lane.engine(), context, self.members.clone(), self.rank)
+    }
+
+    /// A duplicate that any two members can use without agreeing on it, out of reach of the application's receives.
+    pub(crate) fn back_room(&self) -> Self {
+        self.twin(self.context.0 ^ 1 << 63)
     }
 
     /// A group for each `color`, ranked by `key` and then by present rank. Every member calls this.

@@ -18,7 +18,7 @@ use crate::{Group, Result, Settings, log};
 /// Sends unanswered after this long at the finish may never be, so receivers start turning theirs away too.
 const TIME_BEFORE_DECLINING: Duration = Duration::from_millis(200);
 
-const TIME_BEFORE_EXPLAINING: Duration = Duration::from_secs(30);
+pub(crate) const TIME_BEFORE_EXPLAINING: Duration = Duration::from_secs(30);
 
 /// How to join a job.
 #[derive(Clone)]

@@ -75,8 +75,8 @@ fn frames_that_come_while_the_link_that_theirs_replaces_is_attached_are_kept() {
         let (mut a, mut b) = Side::pair(&fabric);
         let remade = LinkId(9);
         a.join(&fabric, remade, &mut b, remade);
-        let ends = [(&mut *a.connector, remade), (&mut *b.connector, remade)];
-        let [near, far] = conformance::link(&fabric, ends);
+        let [near, far] =
+            conformance::link(&fabric, [(&mut *a.connector, remade), (&mut *b.connector, remade)]);
         a.endpoint.detach(remade, &mut a.inbox);
         a.endpoint.attach(remade, near);
         a.endpoint.send(remade, Header([1; 3]), b"early"[..].into()).unwrap();

@@ -34,6 +34,30 @@ CASE(an_intercommunicator_describes_both_its_sides, .ranks = 5) {
     converse(copy, 10);
 }
 
+CASE(making_an_intercommunicator_leaves_the_leaders_own_messages_alone, .ranks = 5) {
+    MPI_Request pending;
+    int heard = -1;
+    if (rank == 1) MPI_Irecv(&heard, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &pending);
+    if (rank == 1) MPI_Send(NULL, 0, MPI_DATATYPE_NULL, 3, 5, WORLD);
+    bridge();
+    if (rank == 3) MPI_Recv(NULL, 0, MPI_DATATYPE_NULL, 1, 5, WORLD, IGNORE);
+    if (rank == 3) MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+    if (rank == 1) CHECK(!MPI_Wait(&pending, IGNORE) && heard == 3);
+}
+
+CASE(a_disconnect_waits_for_transfers_whose_requests_were_freed, .ranks = 5) {
+    enum { COUNT = 8 << 20 };
+    MPI_Comm inter = bridge();
+    MPI_Request request;
+    int *values = counting(COUNT, rank);
+    if (rank == 1) MPI_Isend(values, COUNT, MPI_INT, 2, 0, inter, &request);
+    if (rank == 4) MPI_Irecv(values, COUNT, MPI_INT, 1, 0, inter, &request);
+    if (rank == 1 || rank == 4) MPI_Request_free(&request);
+    MPI_Comm_disconnect(&inter);
+    if (rank == 1) values[COUNT - 1] = -1;
+    if (rank == 4) CHECK(values[COUNT - 1] == COUNT && counts_from(values, COUNT, 1));
+}
+
 CASE(collectives_cross_an_intercommunicator, .ranks = 5) {
     MPI_Comm inter = bridge();
     int sum, *values = counting(50000, rank);

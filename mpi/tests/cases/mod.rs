@@ -78,7 +78,8 @@ fn build_products() -> PathBuf {
     };
     let profile = folder.file_name().filter(|&name| name != "debug").unwrap_or("dev".as_ref());
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(PACKAGE).args(["build", "--offline", "-p", "weft-mpi", "-p", "weft-cli", "--profile"]);
+    // Naming a test gives the features of `cargo test --workspace`, so that nothing is built twice.
+    cargo.current_dir(PACKAGE).args("build --workspace --lib --bins --test c_programs --profile".split(' '));
     output_of(cargo.arg(profile).arg("--target-dir").arg(target));
     folder.to_owned()
 }

@@ -222,6 +222,15 @@ impl Messenger {
         self.posted.wildcards().filter(|pattern| pattern.source().is_none()).map(|pattern| pattern.context)
     }
 
+    /// A link on which a send or a matched receive of `context` is unfinished.
+    pub fn unsettled_link(&self, context: ContextId) -> Option<LinkId> {
+        let sends = self.sends.iter().filter(|(_, sending)| sending.operation.is_some());
+        let sends = sends.map(|(_, sending)| (sending.message.link, sending.message.envelope));
+        let receives =
+            self.transfers.iter().map(|(_, transfer)| (transfer.heading.link, transfer.heading.envelope));
+        sends.chain(receives).find(|(_, envelope)| envelope.context == context).map(|(link, _)| link)
+    }
+
     /// Whether everything sent has left, or can never leave.
     pub fn is_flushed(&self) -> bool {
         self.flows.iter().all(|(_, flow)| flow.is_flushed()) && self.transfers.is_empty()

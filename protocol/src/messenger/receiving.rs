@@ -47,7 +47,7 @@ impl Receive {
 #[derive(Clone, Copy)]
 pub(super) struct Heading {
     pub link: LinkId,
-    envelope: Envelope,
+    pub envelope: Envelope,
     length: usize,
     /// The sender's, if it awaits an answer.
     ticket: Ticket,

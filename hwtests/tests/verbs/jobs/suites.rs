@@ -40,7 +40,7 @@ fn the_engines_collective_tests_pass() {
 #[test]
 #[ignore = "needs a Soft-RoCE guest"]
 fn mpi_programs_pass() {
-    cargo("build --package weft-mpi --package weft-cli");
+    cargo("build --workspace --lib --bins --test verbs");
     let ([_, folder], program) =
         (build_folders(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("mpi-on-verbs"));
     let mut cc = Command::new("cc");
