@@ -109,9 +109,18 @@ impl Job {
     }
 
     fn start(directory: Directory, options: Options) -> Result<Self> {
+        let directory = Arc::new(directory);
+        let started = Self::start_in(directory.clone(), options);
+        if started.is_err() && directory.launcher().is_some() {
+            // Hydra kills a rank as soon as it hangs up, which would be before it had said why.
+            std::mem::forget(directory);
+        }
+        started
+    }
+
+    fn start_in(directory: Arc<Directory>, options: Options) -> Result<Self> {
         let settings = options.settings.map_or_else(Settings::from_env, Ok)?;
         let selection = Selection::new(&settings, options.fabrics)?;
-        let directory = Arc::new(directory);
         let (service, nodes) = service::start(directory.clone(), settings, selection, options.threaded)?;
         let members = Members::new(
             (0..).zip(nodes).map(|(rank, node)| Member { link: LinkId(rank), node }),
