@@ -1,6 +1,6 @@
 //! Weft's MPI runtime, binary compatible with MPICH and Intel MPI.
 //!
-//! The crate is a shared library with no Rust interface. [`c`] declares each MPI function once and turns
+//! The crate is a shared library with no Rust interface. `c` declares each MPI function once and turns
 //! its arguments into checked values; the modules beside it hold MPI's objects and rules, and call
 //! `weft-transport` to move data.
 //!

@@ -133,7 +133,8 @@ ROLE(client_that_reads_the_port_from_a_file) {
     char port[MPI_MAX_PORT_NAME + 1];
     MPI_Comm server;
     EVENTUALLY(!access(argument, R_OK));
-    CHECK(fgets(port, sizeof port, fopen(argument, "r")));
+    FILE *file = fopen(argument, "r");
+    CHECK(file && fgets(port, sizeof port, file) && !fclose(file));
     MPI_Comm_connect(rank == 0 ? port : NULL, MPI_INFO_NULL, 0, WORLD, &server);
     converse(server, 100);
     MPI_Comm_disconnect(&server);
