@@ -6,7 +6,7 @@ use std::{env, thread};
 use weft_hwtests::rig::{Host, Job, Network, together};
 use weft_transport::Group;
 
-use crate::ranks::{ENDED, Ranks, assert_mentions, direct, error_of, others, pause, two_hosts};
+use crate::ranks::{ENDED, Ranks, assert_mentions, direct, others, pause, two_hosts};
 
 /// How many times the first barrier is tried. `WEFT_HWTESTS_LAUNCHES=1000` is the long run.
 fn launches() -> usize {
@@ -105,7 +105,14 @@ fn a_barrier_across_a_partition_fails_naming_both_hosts() {
     let ranks = Ranks::running(Group::barrier);
     let (network, a, b) = two_hosts();
     network.isolate(&b);
-    assert_mentions(&error_of(&ranks.on(nine(&a, &b))), &["(a)", "(b)", "cannot reach", "10.77.0."]);
+    let (outcome, text) = ranks.on(nine(&a, &b)).output();
+    assert_eq!(outcome.code, 1, "{text}");
+    // Only a leader knows the cause, and a rank that it told may print before it does.
+    let first_hand = text.lines().find(|line| line.starts_with("error: ") && line.contains("cannot reach"));
+    assert_mentions(
+        first_hand.unwrap_or_else(|| panic!("no cause in:\n{text}")),
+        &["(a)", "(b)", "10.77.0."],
+    );
 }
 
 #[test]
