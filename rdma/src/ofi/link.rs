@@ -64,7 +64,6 @@ pub(super) struct OfiLink {
 #[derive(Default)]
 struct Health {
     heard: bool,
-    last_heard: Option<Instant>,
     first_tried: Option<Instant>,
     /// The value of `received` that a gap follows, and since when.
     gap: Option<(u16, Instant)>,
@@ -194,12 +193,9 @@ impl OfiLink {
 
     /// Asks about packets that have gone unreported, and fails if one is lost or the peer is out of reach.
     pub fn review(&mut self, now: Instant) -> io::Result<()> {
-        let Health { heard, last_heard, first_tried, gap, doubt } = &mut self.health;
-        if std::mem::take(heard) {
-            *last_heard = Some(now);
-        }
+        let Health { heard, first_tried, gap, doubt } = &mut self.health;
         let has_tried = self.sent != 0 || self.filling.is_some();
-        if last_heard.is_none() && has_tried && now - *first_tried.get_or_insert(now) > FIRST_CONTACT {
+        if !*heard && has_tried && now - *first_tried.get_or_insert(now) > FIRST_CONTACT {
             let problem = format!("nothing got through in {FIRST_CONTACT:?}. Is a firewall in the way?");
             return Err(io::Error::new(io::ErrorKind::TimedOut, problem));
         }
