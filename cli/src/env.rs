@@ -6,16 +6,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::installation::{Installation, LIBRARY};
+use crate::installation::{Installation, MISSING_LIBRARIES};
 use crate::report;
 
 pub fn execute() -> Result<ExitCode> {
     let installation = Installation::find()?;
     let library_path = installation.library_path()?;
     if library_path.is_none() {
-        report(format_args!("{LIBRARY} is neither beside this command nor in ../lib, so only PATH is set"));
+        report(MISSING_LIBRARIES);
     }
-    for (name, value) in [installation.command_path()?].into_iter().chain(library_path) {
+    for list in [installation.command_path()?].into_iter().chain(library_path) {
+        let (name, value) = (list.name, list.applied_to(&std::env::var_os(list.name).unwrap_or_default()));
         let quoted = shlex::bytes::try_quote(value.as_bytes())?;
         io::stdout().write_all(&[b"export ", name.as_bytes(), b"=", &quoted, b"\n"].concat())?;
     }

@@ -7,65 +7,88 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 
-pub const LIBRARY: &str = "libweft_mpi.so";
+const LIBRARY: &str = "libweft_mpi.so";
+const FORTRAN_LIBRARY: &str = "libmpifort.so.12";
 
-/// A variable's name and its new value.
-pub type Assignment = (&'static str, OsString);
+pub const MISSING_LIBRARIES: &str = "the MPI libraries are neither beside this command nor in ../lib, so only Rust \
+    programs will run on Weft; to get them, run `packaging/install PREFIX` in Weft's source, and use PREFIX/bin/weft";
 
 pub struct Installation {
-    /// The folder of this executable.
-    commands: PathBuf,
-    /// The folder of the MPI library, if it has been built or installed.
+    /// This executable.
+    pub command: PathBuf,
+    /// The folder of the MPI libraries, if they have been built or installed.
     libraries: Option<PathBuf>,
+}
+
+/// Weft's entries in a variable that is a list of paths.
+pub struct List {
+    pub name: &'static str,
+    first: Vec<PathBuf>,
+    last: Vec<PathBuf>,
 }
 
 impl Installation {
     pub fn find() -> Result<Self> {
-        let mut commands =
-            env::current_exe().map_err(|error| anyhow!("cannot find its own path: {error}"))?;
-        commands.pop();
-        let candidates = [commands.clone(), commands.with_file_name("lib")];
-        Ok(Self { commands, libraries: candidates.into_iter().find(|folder| folder.join(LIBRARY).is_file()) })
+        let command = env::current_exe().map_err(|error| anyhow!("cannot find its own path: {error}"))?;
+        let commands = folder_of(&command);
+        let candidates = [commands.to_owned(), commands.with_file_name("lib")];
+        Ok(Self { libraries: candidates.into_iter().find(|folder| folder.join(LIBRARY).is_file()), command })
     }
 
-    pub fn command_path(&self) -> Result<Assignment> {
-        put_first("PATH", &self.commands, ":")
+    pub fn has_libraries(&self) -> bool {
+        self.libraries.is_some()
     }
 
-    pub fn library_path(&self) -> Result<Option<Assignment>> {
-        self.libraries.as_ref().map(|folder| put_first("LD_LIBRARY_PATH", folder, ":;")).transpose()
+    pub fn command_path(&self) -> Result<List> {
+        List::starting_with("PATH", folder_of(&self.command), ":")
+    }
+
+    pub fn library_path(&self) -> Result<Option<List>> {
+        self.libraries.as_ref().map(|folder| List::starting_with("LD_LIBRARY_PATH", folder, ":;")).transpose()
     }
 
     /// A program's `DT_RPATH` beats `LD_LIBRARY_PATH`, but a library that is loaded already beats both.
-    pub fn preload(&self) -> Option<Assignment> {
-        const NAME: &str = "LD_PRELOAD";
-        let path = self.libraries.as_ref()?.join(LIBRARY);
+    pub fn preload(&self) -> Option<List> {
+        let folder = self.libraries.as_ref()?;
         // The list splits at spaces and has no quoting. A bare name is found through `LD_LIBRARY_PATH`.
-        let ours = if path.as_os_str().as_bytes().contains(&b' ') { Path::new(LIBRARY) } else { &path };
+        let prefix = if folder.as_os_str().as_bytes().contains(&b' ') { Path::new("") } else { folder };
+        let present = [LIBRARY, FORTRAN_LIBRARY].into_iter().filter(|name| folder.join(name).is_file());
         // Last, so that a profiling library that the user preloads still intercepts MPI calls.
-        Some((NAME, join(other_entries(NAME, ours).chain([ours.into()]))))
+        Some(List {
+            name: "LD_PRELOAD",
+            first: Vec::new(),
+            last: present.map(|name| prefix.join(name)).collect(),
+        })
     }
 }
 
-fn put_first(name: &'static str, folder: &Path, separators: &str) -> Result<Assignment> {
-    ensure!(
-        !folder.to_string_lossy().contains(|c| separators.contains(c)),
-        "{} cannot go in {name}, which splits at any of {separators:?}; move Weft to another folder",
-        folder.display()
-    );
-    Ok((name, join([folder.into()].into_iter().chain(other_entries(name, folder)))))
+fn folder_of(command: &Path) -> &Path {
+    command.parent().expect("the path of an executable is absolute")
 }
 
-/// The entries of a list variable, without `ours` and without empty ones, which mean the current folder.
-fn other_entries(name: &str, ours: &Path) -> impl Iterator<Item = OsString> {
-    let entries: Vec<_> = env::split_paths(&env::var_os(name).unwrap_or_default()).collect();
-    entries
-        .into_iter()
-        .filter(move |entry| entry != ours)
-        .map(OsString::from)
-        .filter(|entry| !entry.is_empty())
-}
+impl List {
+    fn starting_with(name: &'static str, folder: &Path, separators: &str) -> Result<Self> {
+        ensure!(
+            !folder.to_string_lossy().contains(|c| separators.contains(c)),
+            "{} cannot go in {name}, which splits at any of {separators:?}; move Weft to another folder",
+            folder.display()
+        );
+        Ok(Self { name, first: vec![folder.into()], last: Vec::new() })
+    }
 
-fn join(entries: impl Iterator<Item = OsString>) -> OsString {
-    entries.collect::<Vec<_>>().join(OsStr::new(":"))
+    /// The variable's new value. Empty entries, which mean the current folder, are dropped.
+    pub fn applied_to(&self, value: &OsStr) -> OsString {
+        let is_other = |entry: &PathBuf| !(self.first.contains(entry) || self.last.contains(entry));
+        let entries = self
+            .first
+            .iter()
+            .cloned()
+            .chain(env::split_paths(value).filter(is_other))
+            .chain(self.last.clone());
+        entries
+            .map(OsString::from)
+            .filter(|entry| !entry.is_empty())
+            .collect::<Vec<_>>()
+            .join(OsStr::new(":"))
+    }
 }

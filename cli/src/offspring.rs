@@ -6,6 +6,7 @@ use anyhow::Result;
 use weft_launch::{Order, Outcome, Plan};
 use weft_transport::Settings;
 
+use crate::installation::Installation;
 use crate::{report, run};
 
 pub fn execute() -> Result<ExitCode> {
@@ -21,5 +22,5 @@ fn carry_out() -> Result<Outcome> {
     Order::exit_when_orphaned()?;
     // The parent is running too, so the job never has the CPUs to itself.
     let pin = Settings::from_env()?.pin.or(Some(false));
-    run::run(Plan::ordered(Order::receive()?).pin(pin))
+    run::run(Plan::ordered()?.pin(pin), &Installation::find()?)
 }

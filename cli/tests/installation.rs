@@ -57,9 +57,10 @@ fn the_users_loader_variables_are_kept() {
 }
 
 #[test]
-fn programs_run_without_the_mpi_library() {
+fn without_the_mpi_libraries_it_says_how_to_get_them_and_runs_the_job() {
     let (_root, prefix) = install("bare");
-    assert_eq!(shell(r#""$0/bin/weft" run -n 1 sh -c 'echo "[$LD_PRELOAD]"'"#, &prefix), "[]\n");
+    let text = shell(r#""$0/bin/weft" run -n 1 sh -c 'echo "[$LD_PRELOAD]"' 2>&1"#, &prefix);
+    assert!(text.contains("`packaging/install PREFIX`") && text.ends_with("\n[]\n"), "{text}");
 }
 
 #[test]

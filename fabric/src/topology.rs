@@ -18,7 +18,12 @@ pub struct Place {
 impl Place {
     /// The place of the CPU that this thread is on. What the kernel does not tell is 0.
     pub fn current() -> Self {
-        Self::of(Path::new("/sys/devices/system/cpu"), rustix::thread::sched_getcpu())
+        Self::of_cpu(rustix::thread::sched_getcpu())
+    }
+
+    /// The place of any CPU.
+    pub fn of_cpu(cpu: usize) -> Self {
+        Self::of(Path::new("/sys/devices/system/cpu"), cpu)
     }
 
     fn of(cpus: &Path, cpu: usize) -> Self {

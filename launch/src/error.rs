@@ -29,6 +29,18 @@ pub enum Error {
     /// The connection to the launcher could not be made, or broke.
     #[error("no connection to the launcher: {0}")]
     Connection(#[source] io::Error),
+    /// `srun` started several tasks with no way for them to find each other.
+    #[error(
+        "srun started {tasks} tasks with no PMI server, so they cannot form one job: add --mpi=pmi2 or --mpi=pmix \
+         to srun, or start each with `weft run -n 1` if they are meant to be separate"
+    )]
+    NoServer {
+        /// How many.
+        tasks: u32,
+    },
+    /// The launcher serves PMIx, but its client library cannot be loaded.
+    #[error("the launcher needs libpmix: {0}; add its folder to LD_LIBRARY_PATH, or use srun --mpi=pmi2")]
+    PmixLibrary(String),
     /// The launcher refused a request, or answered with something else.
     #[error("the launcher answered {request:?} with {reply:?}")]
     Refused {
@@ -40,6 +52,9 @@ pub enum Error {
     /// A job, or one of its programs, was planned with no ranks.
     #[error("a job needs at least one rank")]
     NoRanks,
+    /// A plan names other hosts, but has no [helper](crate::Plan::helper) to run there.
+    #[error("starting ranks on {0} needs the path of the `weft` command")]
+    NoHelper(String),
     /// The program could not be executed.
     #[error("cannot start {}: {source}", program.display())]
     Start {
@@ -67,6 +82,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// What to exit with. As in a shell, 127 is a program that is missing and 126 one that cannot be executed.
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Start { source, .. } if source.kind() == io::ErrorKind::NotFound => 127,
+            Self::Start { .. } => 126,
+            _ => 1,
+        }
+    }
+
     /// For `map_err`.
     pub(crate) fn during<E: Into<io::Error>>(action: &'static str) -> impl Fn(E) -> Self {
         move |source| Self::System { action, source: source.into() }

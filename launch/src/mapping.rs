@@ -4,9 +4,13 @@ use std::iter::repeat_n;
 
 pub(crate) const KEY: &str = "PMI_process_mapping";
 
-/// The mapping of a job whose ranks are all on one node.
-pub(crate) fn one_node(size: u32) -> String {
-    format!("(vector,(0,1,{size}))")
+/// The mapping of ranks that are on these nodes.
+pub(crate) fn describe(nodes: &[usize]) -> String {
+    let runs: Vec<_> = nodes.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
+    let blocks = runs.chunk_by(|&(node, ranks), &next| next == (node + 1, ranks));
+    let items: String =
+        blocks.map(|block| format!(",({},{},{})", block[0].0, block.len(), block[0].1)).collect();
+    format!("(vector{items})")
 }
 
 /// The node of each of `size` ranks.
@@ -67,7 +71,14 @@ impl Parser<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{describe, parse};
+
+    #[test]
+    fn a_description_is_short_and_reads_back() {
+        let text = describe(&[0, 0, 1, 1, 2, 0]);
+        assert_eq!(text, "(vector,(0,2,2),(2,1,1),(0,1,1))");
+        assert_eq!(parse(&text, 6).unwrap(), [0, 0, 1, 1, 2, 0]);
+    }
 
     #[test]
     fn blocks_repeat_until_every_rank_is_placed() {

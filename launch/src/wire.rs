@@ -3,11 +3,18 @@
 use std::io;
 use std::os::fd::AsFd;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, RecvFlags, SendFlags};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Far above any server's advertised limits; only there to bound memory against junk.
 const MAX_LINE: usize = 1 << 20;
+
+/// How the name of a store starts if Weft's own launcher serves it.
+pub(crate) const STORE_PREFIX: &str = "weft_";
 
 /// One received line.
 pub(crate) struct Message(pub(crate) String);
@@ -52,10 +59,24 @@ impl Inbox {
 
 /// Sends one line. It goes in one system call, so lines from two threads do not mix.
 pub(crate) fn send(socket: impl AsFd, line: &str, flags: SendFlags) -> io::Result<()> {
-    let line = format!("{line}\n");
-    let mut rest = line.as_bytes();
+    send_all(socket, format!("{line}\n").as_bytes(), flags)
+}
+
+pub(crate) fn send_all(socket: impl AsFd, mut rest: &[u8], flags: SendFlags) -> io::Result<()> {
     while !rest.is_empty() {
         rest = &rest[retry_on_intr(|| net::send(&socket, rest, flags | SendFlags::NOSIGNAL))?..];
     }
     Ok(())
+}
+
+/// A value, and any bytes to go with it, as one printable word.
+pub(crate) fn pack(value: &impl Serialize, payload: &[u8]) -> String {
+    let mut bytes = postcard::to_stdvec(value).expect("plain data always serialises");
+    bytes.extend_from_slice(payload);
+    STANDARD_NO_PAD.encode(bytes)
+}
+
+pub(crate) fn unpack<T: DeserializeOwned>(word: &[u8]) -> Option<(T, Vec<u8>)> {
+    let bytes = STANDARD_NO_PAD.decode(word).ok()?;
+    postcard::take_from_bytes(&bytes).ok().map(|(value, payload)| (value, payload.to_vec()))
 }

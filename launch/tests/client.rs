@@ -2,9 +2,9 @@
 
 mod common;
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
 use std::process::Command;
@@ -34,14 +34,14 @@ fn exchange(launcher: Launcher) {
             scope.spawn(move || {
                 for length in LENGTHS {
                     assert_eq!(
-                        launcher.get(&format!("{rank}-{length:040}")).unwrap(),
+                        launcher.get(rank, &format!("{rank}-{length:040}")).unwrap(),
                         Some(value(rank, length))
                     );
                 }
             });
         }
     });
-    assert_eq!(launcher.get("absent").unwrap(), None);
+    assert_eq!(launcher.get(0, "absent").unwrap(), None);
     launcher.fence().unwrap();
     launcher.finalize().unwrap();
 }
@@ -117,10 +117,14 @@ fn a_malformed_variable_is_named_with_its_value() {
 
 #[test]
 fn a_launcher_on_a_port_supplies_rank_and_size() {
+    if env::var_os("STARTED_BY_A_RANK").is_some() {
+        return assert!(Launcher::from_env().unwrap().is_none());
+    }
     if is_child() {
         let launcher = Launcher::from_env().unwrap().unwrap();
         assert_eq!((launcher.rank(), launcher.size(), launcher.pid()), (2, 3, None));
         assert_eq!(launcher.nodes().unwrap(), [0, 1, 2]);
+        bare(&[("STARTED_BY_A_RANK", "1")]);
         return assert!(matches!(launcher.fence(), Err(Error::Connection(_))));
     }
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -139,4 +143,67 @@ fn a_launcher_on_a_port_supplies_rank_and_size() {
         }
     });
     bare(&[("PMI_PORT", &port), ("PMI_ID", "7")]);
+}
+
+#[test]
+fn a_server_that_has_only_pmi_2_is_spoken_to_in_that() {
+    if is_child() {
+        let launcher = Launcher::from_env().unwrap().unwrap();
+        assert_eq!((launcher.program_number().unwrap(), launcher.nodes().unwrap()), (Some(4), vec![0, 0, 1]));
+        launcher.put("k", b"hi").and_then(|()| launcher.fence()).unwrap();
+        assert_eq!(
+            [launcher.get(1, "k").unwrap(), launcher.get(2, "x").unwrap()],
+            [Some(b"hi".into()), None]
+        );
+        return launcher.finalize().unwrap();
+    }
+    let (socket, theirs) = UnixStream::pair().unwrap();
+    let line = this_test();
+    let mut command = Command::new(&line[0]);
+    command.args(&line[1..]).envs([
+        ("PMI_FD", "0"),
+        ("PMI_RANK", "1"),
+        ("PMI_SIZE", "3"),
+        ("PMI_JOBID", "7.0"),
+    ]);
+    let mut rank = command.stdin(OwnedFd::from(theirs)).spawn().unwrap();
+    drop(command);
+    let exchange = |request: &str, reply: &str| {
+        let mut heard = vec![0; request.len()];
+        (&socket).read_exact(&mut heard).unwrap();
+        assert_eq!(String::from_utf8_lossy(&heard), request);
+        (&socket).write_all(reply.as_bytes()).unwrap();
+    };
+    exchange("cmd=init pmi_version=1 pmi_subversion=1\n", "cmd=response_to_init pmi_version=2 rc=-1\n");
+    exchange("cmd=init pmi_version=2 pmi_subversion=0\n", "cmd=response_to_init pmi_version=2 rc=0\n");
+    for (command, request, reply) in [
+        ("fullinit", "pmijobid=7.0;pmirank=1;threaded=FALSE;", "rank=1;size=3;appnum=4;"),
+        ("info-getjobattr", "key=PMI_process_mapping;", "found=TRUE;value=(vector,(0,2,2));"),
+        ("kvs-put", "key=k;value=aGk.;", ""),
+        ("kvs-fence", "", ""),
+        ("kvs-get", "jobid=;srcid=1;key=k;", "found=TRUE;value=aGk.;"),
+        ("kvs-get", "jobid=;srcid=2;key=x;", "found=FALSE;"),
+        ("finalize", "", ""),
+    ] {
+        let framed = |body: String| format!("{:<6}{body}", body.len());
+        exchange(
+            &framed(format!("cmd={command};{request}")),
+            &framed(format!("cmd={command}-response;rc=0;{reply}")),
+        );
+    }
+    assert!(rank.wait().unwrap().success());
+}
+
+#[test]
+fn only_a_parallel_step_with_no_server_is_an_error() {
+    if is_child() {
+        return println!("{:?}", Launcher::from_env().map_err(|error| error.to_string()));
+    }
+    let step = ("SLURM_STEP_NUM_TASKS", "4");
+    assert!(bare(&[step]).contains("--mpi=pmi2"));
+    let batch_script = [("SLURM_NTASKS", "4"), ("SLURM_PROCID", "0")];
+    let child_of_a_rank = [step, ("PMI_FD", "900"), ("PMI_RANK", "0"), ("PMI_SIZE", "4")];
+    for variables in [&batch_script[..], &child_of_a_rank, &[step, ("SLURM_PTY_PORT", "1")]] {
+        assert!(bare(variables).contains("Ok(None)"), "{variables:?}");
+    }
 }

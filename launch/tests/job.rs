@@ -36,7 +36,7 @@ fn chain_reaction(launcher: Launcher, fail: impl FnOnce(&Launcher), react: impl 
         react(&launcher);
     } else {
         launcher.fence().unwrap();
-        mem::forget(UnixStream::connect_addr(&address(&launcher.get("name").unwrap().unwrap())).unwrap());
+        mem::forget(UnixStream::connect_addr(&address(&launcher.get(0, "name").unwrap().unwrap())).unwrap());
         fail(&launcher);
     }
 }

@@ -101,9 +101,10 @@ impl Directory {
         Ok(())
     }
 
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+    /// What rank `owner` has put under `key`.
+    pub fn get<T: DeserializeOwned>(&self, owner: u32, key: &str) -> Result<T> {
         let bytes = match self {
-            Self::Launcher(launcher) => launcher.get(key)?,
+            Self::Launcher(launcher) => launcher.get(owner, key)?,
             Self::Threads { board, .. } => board.state().values.get(key).cloned(),
         };
         bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).ok_or_else(|| {

@@ -128,11 +128,14 @@ impl Job {
         );
         let [world, solo] = Group::first(service.engine, members, directory.rank());
         let invitation = directory.launcher().map(Launcher::invitation).transpose()?.flatten();
-        let parent = invitation.map(|port| world.connect(&port, 0, None)).transpose()?.into();
+        let parent = invitation.map(|port| world.connect(&port, 0, None)).transpose()?;
+        if let Some(launcher) = directory.launcher().filter(|_| parent.is_some()) {
+            launcher.adopted(service.engine.identity().job);
+        }
         Ok(Self {
             world,
             solo,
-            parent,
+            parent: parent.into(),
             directory,
             service: Mutex::new(Some(service)),
             pid: std::process::id(),
@@ -166,6 +169,9 @@ impl Job {
         let Some(service) = self.take_service() else { return Ok(()) };
         drain(service.engine);
         service.say_goodbye();
+        if let Some(launcher) = self.directory.launcher() {
+            service.engine.peers.reported_jobs().into_iter().for_each(|job| launcher.handled(job));
+        }
         // Until everyone has finished, a late dialler is told so rather than left to think that we died.
         let everyone = self.directory.fence();
         drop(service);

@@ -1,6 +1,6 @@
 //! What the service thread has learnt about other processes, for error messages and queries.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -50,11 +50,13 @@ pub struct Peers {
     pub me: Process,
     notes: RwLock<HashMap<LinkId, Note>>,
     last_gone: AtomicU32,
+    /// The other jobs whose loss of a process has been an error to the application.
+    reported: RwLock<HashSet<ProcessId>>,
 }
 
 impl Peers {
     pub fn new(me: Process) -> Self {
-        Self { me, notes: RwLock::default(), last_gone: AtomicU32::new(0) }
+        Self { me, notes: RwLock::default(), last_gone: AtomicU32::new(0), reported: RwLock::default() }
     }
 
     /// A job's members have their ranks as link ids.
@@ -88,8 +90,20 @@ impl Peers {
     }
 
     /// The process to blame when a receive from any source has no one left.
-    pub fn last_gone(&self) -> Process {
-        self.note(LinkId(self.last_gone.load(Relaxed))).process
+    pub fn last_gone(&self) -> Note {
+        self.note(LinkId(self.last_gone.load(Relaxed)))
+    }
+
+    /// Names a process in an error that the application is about to get.
+    pub fn report(&self, note: Note) -> Process {
+        if let Some(job) = note.job.filter(|_| !note.finished) {
+            self.reported.write().unwrap_or_else(PoisonError::into_inner).insert(job);
+        }
+        note.process
+    }
+
+    pub fn reported_jobs(&self) -> HashSet<ProcessId> {
+        self.reported.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn set_last_gone(&self, link: LinkId) {

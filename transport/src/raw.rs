@@ -334,13 +334,14 @@ pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
         _ if engine.is_finished() => ErrorKind::Finished,
         (Outcome::WindowClosed, _) => ErrorKind::WindowClosed { rank: source },
         (Outcome::Unknown, _) => ErrorKind::OutcomeUnknown { rank: source },
-        (_, None) => ErrorKind::NoSenderLeft { me, last: engine.peers.last_gone() },
+        (_, None) => ErrorKind::NoSenderLeft { me, last: engine.peers.report(engine.peers.last_gone()) },
         (outcome, Some(note)) if note.finished || outcome == Outcome::PeerFinished && note.loss.is_none() => {
             ErrorKind::PeerFinished { me, peer: note.process }
         }
         (_, Some(note)) => {
-            let cause = note.loss.unwrap_or_else(|| "another member of the group reports it gone".into());
-            ErrorKind::PeerLost { me, peer: note.process, cause }
+            let cause =
+                note.loss.clone().unwrap_or_else(|| "another member of the group reports it gone".into());
+            ErrorKind::PeerLost { me, peer: engine.peers.report(note), cause }
         }
     }
     .into()

@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use weft_launch::{Offspring, Order, Program};
 
+use crate::bootstrap::Directory;
 use crate::{Error, ErrorKind, Group, Job, Port, Rank, Result, service};
 
 const COMMAND: &str = "weft";
@@ -67,7 +68,6 @@ struct Birth {
 impl Birth {
     fn begin(job: &Job, programs: &[Program]) -> Result<Arc<Self>> {
         let (weft, port) = (find_command()?, job.open_port()?);
-        job.directory.launcher().map(|launcher| launcher.expect_offspring()).transpose()?;
         let name = port.name().to_owned();
         let order = Order { programs: programs.to_vec(), invitation: name.clone() };
         let birth = Arc::new(Self {
@@ -76,17 +76,20 @@ impl Birth {
             offspring: OnceLock::new(),
             ending: OnceLock::new(),
         });
-        let watched = birth.clone();
+        let (watched, directory) = (birth.clone(), Arc::downgrade(&job.directory));
         // The launcher starts from that thread too, so that the children do not inherit this rank's pin.
         service::in_background("weft-spawn", job.directory.launcher_pid(), move || {
-            watched.watch(&weft, &order)
+            let directory = directory.upgrade();
+            let started = Offspring::start(&weft, &order, directory.as_deref().and_then(Directory::launcher));
+            drop(directory);
+            watched.watch(started)
         })
         .map_err(Error::system("start a thread to wait for the children"))?;
         Ok(birth)
     }
 
-    fn watch(&self, weft: &Path, order: &Order) {
-        let cause = match Offspring::start(weft, order) {
+    fn watch(&self, started: Result<Offspring, weft_launch::Error>) {
+        let cause = match started {
             Ok(offspring) => self.offspring.get_or_init(|| offspring).wait(),
             Err(error) => Some(error.to_string()),
         };

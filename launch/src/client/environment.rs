@@ -3,38 +3,66 @@
 use std::env;
 use std::os::fd::OwnedFd;
 
-use super::socket;
+use super::{seat, socket};
 use crate::Error;
 
-/// An open socket to the launcher, and who we are to it.
+/// A way to the launcher, and who we are to it.
 pub(super) enum Contact {
     /// `PMI_FD`: the socket was made for this rank.
     Inherited { socket: OwnedFd, rank: u32, size: u32 },
     /// `PMI_PORT`: the launcher gives rank and size in exchange for `id`.
     Dialled { socket: OwnedFd, id: u32 },
+    /// `PMIX_NAMESPACE`: libpmix finds the rest.
+    Pmix,
 }
 
 pub(super) fn contact() -> Result<Option<Contact>, Error> {
-    if env::var_os("PMI_FD").is_some() {
+    if is_set("PMI_FD") {
         let fd = read("PMI_FD", "a descriptor number", |text| text.parse().ok().filter(|&fd| fd >= 0))?;
         let size = read("PMI_SIZE", "a number of ranks", |text| text.parse().ok().filter(|&size| size > 0))?;
         let rank =
             read("PMI_RANK", "a rank below PMI_SIZE", |text| text.parse().ok().filter(|&rank| rank < size))?;
-        return Ok(socket::adopt(fd).map(|socket| Contact::Inherited { socket, rank, size }));
-    }
-    if env::var_os("PMI_PORT").is_some() {
-        let (host, port) = read("PMI_PORT", "host:port", |text| {
+        if let Some(socket) = socket::adopt(fd) {
+            return Ok(Some(Contact::Inherited { socket, rank, size }));
+        }
+    } else if is_set("PMI_PORT") {
+        let (host, port): (String, u16) = read("PMI_PORT", "host:port", |text| {
             let (host, port) = text.rsplit_once(':')?;
             Some((host.to_owned(), port.parse().ok()?))
         })?;
         let id = read("PMI_ID", "a number", |text| text.parse().ok())?;
+        if !seat::take((&host, port, id)) {
+            return Ok(None);
+        }
         let socket = socket::dial(&host, port).map_err(Error::Connection)?;
         return Ok(Some(Contact::Dialled { socket, id }));
+    }
+    if let Some(namespace) = env::var_os("PMIX_NAMESPACE") {
+        let rank: u32 = read("PMIX_RANK", "a number", |text| text.parse().ok())?;
+        return Ok(seat::take((namespace, rank)).then_some(Contact::Pmix));
+    }
+    // What is typed in the shell of `srun --pty` runs once, however many tasks the step has.
+    if step_tasks() > 1 && !is_set("PMI_FD") && !is_set("SLURM_PTY_PORT") {
+        return Err(Error::NoServer { tasks: step_tasks() });
     }
     Ok(None)
 }
 
-fn read<T>(
+/// Whether this process is one of several that a launcher has started, or descends from one.
+pub(crate) fn is_within_a_job() -> bool {
+    ["PMI_FD", "PMI_PORT", "PMIX_NAMESPACE"].into_iter().any(is_set) || step_tasks() > 1
+}
+
+/// A batch script has the allocation's `SLURM_NTASKS` too, but only `srun` sets this.
+fn step_tasks() -> u32 {
+    env::var("SLURM_STEP_NUM_TASKS").ok().and_then(|tasks| tasks.parse().ok()).unwrap_or(0)
+}
+
+fn is_set(name: &str) -> bool {
+    env::var_os(name).is_some()
+}
+
+pub(crate) fn read<T>(
     name: &'static str,
     expected: &'static str,
     parse: impl FnOnce(&str) -> Option<T>,

@@ -1,27 +1,35 @@
 //! A rank's side of start-up.
 
-mod environment;
+pub(crate) mod environment;
 mod pmi1;
+mod pmi2;
+mod pmix;
+mod seat;
 mod socket;
 pub(crate) mod values;
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
-use std::{env, fmt};
+use std::{env, fmt, process};
 
 pub(crate) use values::MAX_KEY;
+use weft_fabric::ProcessId;
 
-use crate::offspring::{INVITATION_KEY, PARENT_KEY};
-use crate::{Error, mapping};
+use self::environment::Contact;
+use crate::Error;
+use crate::offspring::{INVITATION_KEY, Tidings};
 
 /// What a process-management protocol provides: a store of short printable strings, and a barrier.
 trait Protocol: AsFd + Send + Sync {
     /// How many bytes of a value of `length` bytes one `put` can carry.
     fn room(&self, length: usize) -> Result<usize, Error>;
     fn put(&self, key: &str, value: &str) -> Result<(), Error>;
-    fn get(&self, key: &str) -> Result<Option<String>, Error>;
+    fn get(&self, owner: u32, key: &str) -> Result<Option<String>, Error>;
+    fn nodes(&self, size: u32) -> Result<Option<Vec<u32>>, Error>;
+    /// Whether the launcher is Weft's own, which takes [`Tidings`].
+    fn is_weft(&self) -> bool {
+        false
+    }
     fn program_number(&self) -> Result<Option<u32>, Error>;
     fn fence(&self) -> Result<(), Error>;
     fn finalize(&self) -> Result<(), Error>;
@@ -29,7 +37,7 @@ trait Protocol: AsFd + Send + Sync {
     fn abort(&self, code: i32);
 }
 
-/// The connection to whatever started this process: `weft run`, or Hydra's `mpiexec`.
+/// The connection to whatever started this process: `weft run`, `srun`, or another server of PMI-1, PMI-2 or PMIx.
 ///
 /// Calls from several threads take turns, except for [`abort`](Self::abort).
 ///
@@ -38,7 +46,7 @@ trait Protocol: AsFd + Send + Sync {
 /// if let Some(launcher) = weft_launch::Launcher::from_env()? {
 ///     launcher.put(&format!("address-{}", launcher.rank()), b"any bytes")?;
 ///     launcher.fence()?;
-///     assert!(launcher.get("address-0")?.is_some());
+///     assert!(launcher.get(0, "address-0")?.is_some());
 ///     launcher.finalize()?;
 /// }
 /// # Ok(()) }
@@ -47,12 +55,11 @@ pub struct Launcher {
     rank: u32,
     size: u32,
     protocol: Box<dyn Protocol>,
-    is_parent: AtomicBool,
 }
 
 impl Launcher {
     fn new(rank: u32, size: u32, protocol: Box<dyn Protocol>) -> Self {
-        Self { rank, size, protocol, is_parent: AtomicBool::new(false) }
+        Self { rank, size, protocol }
     }
 
     /// Joins the job, or returns `None` if no launcher started this process.
@@ -67,7 +74,12 @@ impl Launcher {
         }
         let Some(contact) = environment::contact()? else { return Ok(None) };
         *joined = true;
-        pmi1::join(contact).map(Some)
+        let launcher = match contact {
+            Contact::Inherited { socket, rank, size } => pmi1::Pmi1::new(socket).join(rank, size),
+            Contact::Dialled { socket, id } => pmi1::join_dialled(socket, id),
+            Contact::Pmix => pmix::join(),
+        };
+        launcher.map(Some)
     }
 
     /// This process's rank in the job.
@@ -82,8 +94,7 @@ impl Launcher {
 
     /// The launcher's hint of each rank's node number. Without one, every rank is its own node.
     pub fn nodes(&self) -> Result<Vec<u32>, Error> {
-        let hint = self.protocol.get(mapping::KEY)?.and_then(|text| mapping::parse(&text, self.size));
-        Ok(hint.unwrap_or_else(|| (0..self.size).collect()))
+        Ok(self.protocol.nodes(self.size)?.unwrap_or_else(|| (0..self.size).collect()))
     }
 
     /// Which of the job's programs this process runs, counted from 0, if the launcher says.
@@ -97,20 +108,29 @@ impl Launcher {
         if env::var_os("PMI_SPAWNED").is_none_or(|spawned| spawned != "1") {
             return Ok(None);
         }
-        Ok(self.get(INVITATION_KEY)?.map(|text| String::from_utf8_lossy(&text).into_owned()))
+        Ok(self.get(0, INVITATION_KEY)?.map(|text| String::from_utf8_lossy(&text).into_owned()))
     }
 
-    /// Says that this rank spawns jobs, so that `weft run` stays to forward their output.
-    pub fn expect_offspring(&self) -> Result<(), Error> {
-        if self.is_parent.swap(true, Relaxed) {
-            return Ok(());
-        }
-        self.put(&format!("{PARENT_KEY}-{}", self.rank), &[])
+    /// In a spawned job: says that it has met its parents, who know it as `job`.
+    ///
+    /// From then on its failure is also that of the parents' job, unless they [handle](Self::handled) it.
+    pub fn adopted(&self, job: ProcessId) {
+        self.tell(&Tidings::Adopted(job));
+    }
+
+    /// Says that the program was told that `job` had lost a process, and carried on.
+    pub fn handled(&self, job: ProcessId) {
+        self.tell(&Tidings::Handled(job));
+    }
+
+    /// Sends `tidings` if the launcher takes them, and then gives the socket that it did so on.
+    pub(crate) fn tell(&self, tidings: &Tidings) -> Option<BorrowedFd<'_>> {
+        self.protocol.is_weft().then(|| self.as_fd()).inspect(|socket| tidings.send(socket))
     }
 
     /// The launcher's local process, if it is visible from this PID namespace.
     pub fn pid(&self) -> Option<u32> {
-        socket::peer_pid(self.as_fd())
+        socket::peer_pid(self.as_fd()).filter(|&pid| pid != process::id())
     }
 
     /// Stores any bytes under `key`, for every rank to read after the next [`fence`](Self::fence).
@@ -125,9 +145,9 @@ impl Launcher {
         self.protocol.fence()
     }
 
-    /// What some rank put under `key` before the last fence.
-    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        values::get(&*self.protocol, key)
+    /// What rank `owner` put under `key` before the last fence.
+    pub fn get(&self, owner: u32, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        values::get(&*self.protocol, owner, key)
     }
 
     /// Tells the launcher that this rank's exit is expected. Hydra then hangs up.

@@ -3,14 +3,13 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use rustix::net::{RecvFlags, SendFlags};
 
-use super::environment::Contact;
+use super::pmi2::Pmi2;
 use super::{Launcher, Protocol, socket};
-use crate::Error;
 use crate::wire::{self, Inbox, Message};
+use crate::{Error, mapping};
 
 /// Hydra and Slurm take values of 1,024 bytes or more, so one this short is not worth a round trip to ask.
 const SURE_ROOM: usize = 255;
@@ -18,31 +17,38 @@ const SURE_ROOM: usize = 255;
 const MAX_REQUEST: usize = 1024;
 /// A `put` request without its store name and value, with the longest key.
 const PUT_OVERHEAD: usize = 96;
-const ABORT_PATIENCE: Duration = Duration::from_millis(200);
 
-struct Pmi1 {
+pub(super) struct Pmi1 {
     socket: OwnedFd,
     /// Held from a request to its reply.
     inbox: Mutex<Inbox>,
     store: String,
 }
 
-pub(super) fn join(contact: Contact) -> Result<Launcher, Error> {
-    let new = |socket| Pmi1 { socket, inbox: Mutex::default(), store: String::new() };
-    let (mut client, rank, size) = match contact {
-        Contact::Inherited { socket, rank, size } => (new(socket), rank, size),
-        Contact::Dialled { socket, id } => {
-            let client = new(socket);
-            let (rank, size) = client.introduce(id)?;
-            (client, rank, size)
-        }
-    };
-    client.command("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init")?;
-    client.store = client.query("cmd=get_my_kvsname", "my_kvsname", "kvsname")?;
-    Ok(Launcher::new(rank, size, Box::new(client)))
+pub(super) fn join_dialled(socket: OwnedFd, id: u32) -> Result<Launcher, Error> {
+    let client = Pmi1::new(socket);
+    let (rank, size) = client.introduce(id)?;
+    client.join(rank, size)
 }
 
 impl Pmi1 {
+    pub(super) fn new(socket: OwnedFd) -> Self {
+        Self { socket, inbox: Mutex::default(), store: String::new() }
+    }
+
+    /// Version 1 comes first, since servers that have both differ less in it, and its abort carries a code.
+    pub(super) fn join(mut self, rank: u32, size: u32) -> Result<Launcher, Error> {
+        let offer = |version| self.command(&format!("cmd=init {version}"), "response_to_init");
+        match offer("pmi_version=1 pmi_subversion=1") {
+            Err(Error::Refused { .. }) if offer("pmi_version=2 pmi_subversion=0").is_ok() => {
+                return Ok(Launcher::new(rank, size, Box::new(Pmi2::join(self.socket, rank)?)));
+            }
+            answer => answer?,
+        }
+        self.store = self.query("cmd=get_my_kvsname", "my_kvsname", "kvsname")?;
+        Ok(Launcher::new(rank, size, Box::new(self)))
+    }
+
     /// Sends `request`, and receives one reply for each command in `expected`.
     fn call<const N: usize>(&self, request: &str, expected: [&str; N]) -> Result<Message, Error> {
         let mut inbox = self.inbox.lock().unwrap_or_else(PoisonError::into_inner);
@@ -89,10 +95,18 @@ impl Protocol for Pmi1 {
         self.command(&format!("cmd=put kvsname={} key={key} value={value}", self.store), "put_result")
     }
 
-    fn get(&self, key: &str) -> Result<Option<String>, Error> {
+    fn get(&self, _: u32, key: &str) -> Result<Option<String>, Error> {
         let request = format!("cmd=get kvsname={} key={key}", self.store);
         let reply = self.call(&request, ["get_result"])?;
         Ok(reply.field("value").filter(|_| succeeded(&reply)).map(str::to_owned))
+    }
+
+    fn nodes(&self, size: u32) -> Result<Option<Vec<u32>>, Error> {
+        Ok(self.get(0, mapping::KEY)?.and_then(|text| mapping::parse(&text, size)))
+    }
+
+    fn is_weft(&self) -> bool {
+        self.store.starts_with(wire::STORE_PREFIX)
     }
 
     fn program_number(&self) -> Result<Option<u32>, Error> {
@@ -108,9 +122,8 @@ impl Protocol for Pmi1 {
     }
 
     fn abort(&self, code: i32) {
-        // If the caller died before the launcher read this, peers failing in its wake could get the blame.
         if wire::send(&self.socket, &format!("cmd=abort exitcode={code}"), SendFlags::DONTWAIT).is_ok() {
-            socket::wait_until_read(self.as_fd(), ABORT_PATIENCE);
+            socket::wait_until_read(self.as_fd());
         }
     }
 }

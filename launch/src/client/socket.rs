@@ -37,19 +37,25 @@ pub(super) fn dial(host: &str, port: u16) -> io::Result<OwnedFd> {
     Ok(stream.into())
 }
 
-/// Goes through libc because rustix cannot represent the 0 that stands for "not visible".
 pub(super) fn peer_pid(socket: BorrowedFd<'_>) -> Option<u32> {
+    peer(socket).map(|peer| peer.pid as u32).filter(|&pid| pid > 0)
+}
+
+/// Goes through libc because rustix cannot represent the pid 0 that stands for "not visible".
+pub(super) fn peer(socket: BorrowedFd<'_>) -> Option<libc::ucred> {
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut length = size_of_val(&peer) as libc::socklen_t;
     let (fd, value) = (socket.as_raw_fd(), (&raw mut peer).cast());
     // SAFETY: `value` points at `length` writable bytes.
     let status = unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_PEERCRED, value, &mut length) };
-    (status == 0 && peer.pid > 0).then_some(peer.pid as u32)
+    (status == 0).then_some(peer)
 }
 
-/// Waits, for at most `patience`, until the launcher has taken everything sent to it.
-pub(super) fn wait_until_read(socket: BorrowedFd<'_>, patience: Duration) {
-    let deadline = Instant::now() + patience;
+/// Waits a little while for the launcher to take everything sent to it.
+///
+/// If a rank died before the launcher read its abort, peers failing in its wake could get the blame.
+pub(super) fn wait_until_read(socket: BorrowedFd<'_>) {
+    let deadline = Instant::now() + Duration::from_millis(200);
     let mut unread: libc::c_int = 0;
     // SAFETY: TIOCOUTQ writes one int.
     while unsafe { libc::ioctl(socket.as_raw_fd(), libc::TIOCOUTQ, &mut unread) } == 0

@@ -27,14 +27,14 @@ pub(super) fn put(store: &dyn Protocol, key: &str, value: &[u8]) -> Result<(), E
     Ok(())
 }
 
-pub(super) fn get(store: &dyn Protocol, key: &str) -> Result<Option<Vec<u8>>, Error> {
+pub(super) fn get(store: &dyn Protocol, owner: u32, key: &str) -> Result<Option<Vec<u8>>, Error> {
     check(key)?;
     let damaged = || Error::Value(key.to_owned());
-    let Some(mut text) = store.get(key)? else { return Ok(None) };
+    let Some(mut text) = store.get(owner, key)? else { return Ok(None) };
     let mut index = 0;
     while !text.ends_with(END) {
         index += 1;
-        text += &store.get(&part_key(key, index))?.ok_or_else(damaged)?;
+        text += &store.get(owner, &part_key(key, index))?.ok_or_else(damaged)?;
     }
     text.pop();
     URL_SAFE_NO_PAD.decode(text).map(Some).map_err(|_| damaged())

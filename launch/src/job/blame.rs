@@ -4,6 +4,7 @@
 //! and be reported, before the kernel reports the rank itself.
 
 use super::outcome::{Failure, Outcome};
+use super::roster::Member;
 
 #[derive(Default)]
 pub(super) struct Blame {
@@ -26,9 +27,9 @@ impl Blame {
     }
 
     /// The first rank to die by a signal, which is seldom a reaction to a peer; else the first to fail.
-    pub(super) fn verdict(&self) -> Option<Outcome> {
+    pub(super) fn verdict(&self, roster: &[Member]) -> Option<Outcome> {
         let failures = self.departures.iter().filter_map(|(rank, failure)| Some((*rank, failure.as_ref()?)));
         let (rank, failure) = failures.min_by_key(|(_, failure)| !failure.is_signal())?;
-        Some(Outcome::rank_failed(rank, failure))
+        Some(Outcome::rank_failed(&roster[rank], failure))
     }
 }

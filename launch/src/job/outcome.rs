@@ -4,6 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+
+use super::roster::Member;
+use crate::Error;
 
 /// Shells report death by signal n as this plus n.
 const SIGNAL_BASE: i32 = 128;
@@ -11,7 +15,7 @@ const SIGNAL_BASE: i32 = 128;
 const TIMED_OUT: i32 = 124;
 
 /// How a job ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Outcome {
     /// The code for the launcher to exit with: 0 only on success, 128+n for signal n, 124 for a timeout.
@@ -26,8 +30,7 @@ impl Outcome {
         self.code == 0
     }
 
-    pub(super) fn rank_failed(rank: usize, failure: &Failure) -> Self {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    pub(super) fn rank_failed(Member { rank, host, .. }: &Member, failure: &Failure) -> Self {
         Self::failed(failure.code(), format!("rank {rank} ({host}) {failure}"))
     }
 
@@ -39,13 +42,20 @@ impl Outcome {
         Self::failed(TIMED_OUT, format!("the job timed out after {} s", timeout.as_secs_f64()))
     }
 
-    fn failed(code: i32, cause: String) -> Self {
+    pub(super) fn failed(code: i32, cause: String) -> Self {
         // An exit code keeps eight bits, and 256 must not read as success.
         Self { code: (code as u8).max(1), cause: Some(cause) }
     }
 }
 
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self::failed(error.exit_code().into(), error.to_string())
+    }
+}
+
 /// What a rank did wrong.
+#[derive(Serialize, Deserialize)]
 pub(super) enum Failure {
     Killed(i32),
     Exited(i32),

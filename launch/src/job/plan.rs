@@ -2,24 +2,27 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
-use std::iter;
-use std::os::fd::AsRawFd;
-use std::process::{Command, Stdio};
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
+use super::crew::{Crew, Input, SETTING_UP, make_room_for_descriptors};
+use super::limit::{Examiner, Limit};
 use super::outcome::Outcome;
 use super::output::Sink;
-use super::pinning;
-use super::process::{Group, Process};
+use super::pinning::Binding;
+use super::placement::Placement;
 use super::program::Program;
+use super::remote::{Remote, RemoteShell};
+use super::roster::Member;
 use super::server::Server;
 use super::signals::Signals;
 use super::watch::Job;
+use crate::hosts::{self, Host};
 use crate::{Error, Order};
 
-/// A job to run on this host.
+/// A job to run.
 ///
 /// ```
 /// let plan = weft_launch::Plan::new(2, "sh").args(["-c", "echo $GREETING"]).env("GREETING", "hello");
@@ -28,30 +31,38 @@ use crate::{Error, Order};
 /// assert_eq!(text, "hello\nhello\n");
 /// # Ok::<(), weft_launch::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Plan {
     programs: Vec<Program>,
-    invitation: Option<String>,
+    hosts: Vec<Host>,
+    shell: RemoteShell,
+    helper: Option<PathBuf>,
     env: Vec<(OsString, OsString)>,
+    binding: Binding,
+    labelled: bool,
     timeout: Option<Duration>,
-    pin: Option<bool>,
+    examiner: Option<Examiner>,
+    invitation: Option<String>,
+    /// The socket to the launcher of the job that spawned this one.
+    elder: Option<Arc<OwnedFd>>,
 }
 
 impl Plan {
-    /// `ranks` copies of `program`, which is looked up in `PATH` unless it has a slash.
+    /// `ranks` copies of `program`, which is found as for [`Program::new`].
     pub fn new(ranks: u32, program: impl AsRef<OsStr>) -> Self {
         Self::of([Program::new(ranks, program)])
     }
 
     /// Several programs in one job. Ranks are numbered through them in order.
     pub fn of(programs: impl IntoIterator<Item = Program>) -> Self {
-        Self { programs: Vec::from_iter(programs), invitation: None, env: vec![], timeout: None, pin: None }
+        Self { programs: Vec::from_iter(programs), ..Self::default() }
     }
 
-    /// The job that a parent has ordered. It has no input.
-    pub fn ordered(order: Order) -> Self {
-        Self { invitation: Some(order.invitation), ..Self::of(order.programs) }
+    /// The job that this process's parent [orders](Order). It has no input.
+    pub fn ordered() -> Result<Self, Error> {
+        let (Order { programs, invitation }, elder) = Order::receive()?;
+        Ok(Self { invitation: Some(invitation), elder: elder.map(Arc::new), ..Self::of(programs) })
     }
 
     /// Adds arguments to the last program.
@@ -67,24 +78,68 @@ impl Plan {
         self
     }
 
+    /// Changes a variable for every rank, by a function of the value that the rank would otherwise have.
+    pub fn amend_env(mut self, name: &str, amend: impl Fn(&OsStr) -> OsString) -> Self {
+        for program in &mut self.programs {
+            let value = amend(&program.variable(&self.env, name).unwrap_or_default());
+            program.env.push((name.into(), value));
+        }
+        self
+    }
+
+    /// Deals the ranks out to the slots of these hosts, going round as often as it takes. With none, all are here.
+    pub fn hosts(self, hosts: impl IntoIterator<Item = Host>) -> Self {
+        Self { hosts: Vec::from_iter(hosts), ..self }
+    }
+
+    /// How to reach other hosts.
+    pub fn remote_shell(self, shell: RemoteShell) -> Self {
+        Self { shell, ..self }
+    }
+
+    /// A command that plays each [`Role`](crate::Role), and has this path on every host.
+    pub fn helper(self, path: impl Into<PathBuf>) -> Self {
+        Self { helper: Some(path.into()), ..self }
+    }
+
+    /// Whether to start each line of output with its rank, as `[3] `.
+    pub fn label(self, labelled: bool) -> Self {
+        Self { labelled, ..self }
+    }
+
     /// Ends the job, with code 124, if it runs for longer than this.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
-        self
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
-    /// Whether to pin ranks. `None`, the default, pins only a job that exactly fills the allowed CPUs or cores.
-    pub fn pin(mut self, pin: Option<bool>) -> Self {
-        self.pin = pin;
-        self
+    /// Has `examine` look at a job whose time has run out. The job carries on meanwhile, for up to 10 s.
+    pub fn on_timeout(self, examine: impl Fn(&[Member]) + Send + Sync + 'static) -> Self {
+        Self { examiner: Some(Arc::new(examine)), ..self }
     }
 
-    /// Runs the job as a command would: output is forwarded, rank 0 inherits stdin, and the signals
+    /// What to pin ranks to.
+    pub fn bind(self, binding: Binding) -> Self {
+        Self { binding, ..self }
+    }
+
+    /// Whether to pin ranks. `None`, the default, is [`Binding::WhenFull`].
+    pub fn pin(self, pin: Option<bool>) -> Self {
+        self.bind(pin.map_or(Binding::WhenFull, |pin| if pin { Binding::Fitting } else { Binding::None }))
+    }
+
+    /// Runs the job as a command would: output is forwarded, rank 0 gets stdin, and the signals
     /// that reach this thread meanwhile (INT, TERM, HUP, QUIT, USR1, USR2, TSTP) go to the ranks.
     pub fn run(&self) -> Result<Outcome, Error> {
         let signals = Signals::intercept().map_err(Error::during("intercept signals"))?;
-        let input = if self.invitation.is_some() { Stdio::null() } else { Stdio::inherit() };
-        self.start(Sink::forward(), input, io::stdin().is_terminal())?.watch(Some(&signals))
+        let input = match self.invitation {
+            Some(_) => Input::Nothing,
+            None if io::stdin().is_terminal() => Input::Terminal(self.helper.as_deref()),
+            None => Input::Inherited,
+        };
+        let mut job = self.start(Sink::forward(), input)?;
+        let outcome = job.watch(Some(&signals))?;
+        self.elder.iter().for_each(|elder| job.family().report(&outcome, elder));
+        Ok(outcome)
     }
 
     /// Runs the job with no input, and returns its stdout and stderr, merged line by line.
@@ -92,59 +147,57 @@ impl Plan {
     /// It leaves signals and other children alone, so several threads may each run a job.
     pub fn output(&self) -> Result<(Outcome, String), Error> {
         let mut text = Vec::new();
-        let outcome = self.start(Sink::Capture(&mut text), Stdio::null(), false)?.watch(None)?;
+        let outcome = self.start(Sink::Capture(&mut text), Input::Nothing)?.watch(None)?;
         Ok((outcome, String::from_utf8_lossy(&text).into_owned()))
     }
 
-    fn start<'a>(&self, sink: Sink<'a>, input: Stdio, input_is_terminal: bool) -> Result<Job<'a>, Error> {
+    fn start<'a>(&self, sink: Sink<'a>, input: Input<'_>) -> Result<Job<'a>, Error> {
         if self.programs.iter().map(|program| program.ranks).min().unwrap_or(0) == 0 {
             return Err(Error::NoRanks);
         }
-        let size = self.programs.iter().fold(0, |size, program| program.ranks.saturating_add(size));
-        make_room_for_descriptors(size);
-        let failed = Error::during("set up the ranks (is `ulimit -n` too low?)");
-        let masks = pinning::masks(size as usize, self.pin);
-        let server = Server::new(size, self.invitation.as_deref());
-        let mut job = Job::new(server, self.timeout, sink).map_err(&failed)?;
-        let mut input = Some(input);
-        let numbers = self.programs.iter().enumerate();
-        let numbers = numbers.flat_map(|(number, program)| iter::repeat_n(number, program.ranks as usize));
-        for (rank, number) in (0..).zip(numbers) {
-            let ends = job.connect(number).map_err(&failed)?;
-            let mut command = self.command(&self.programs[number], rank, size)?;
-            command.env("PMI_FD", ends.pmi.as_raw_fd().to_string());
-            command.stdin(input.take().unwrap_or_else(Stdio::null)).stdout(ends.stdout).stderr(ends.stderr);
-            let group = if rank == 0 && input_is_terminal { Group::Launchers } else { Group::Own };
-            let mask = masks.iter().cycle().nth(rank as usize).copied();
-            job.adopt(Process::start(command, ends.pmi, group, mask)?).map_err(&failed)?;
+        make_room_for_descriptors(self.programs.iter().map(|program| u64::from(program.ranks)).sum())?;
+        let placement = Placement::new(&self.programs, &self.hosts, hosts::is_this_host);
+        let server = Server::new(&placement.programs, &placement.nodes, self.invitation.as_deref());
+        let limit = self.timeout.and_then(|timeout| Limit::new(timeout, self.examiner.clone()));
+        let job = Job::new(roster(&placement), server, limit, sink, self.labelled);
+        let mut job = job.map_err(Error::during(SETTING_UP))?;
+        // Other hosts come first, since they take longer.
+        for (node, host) in placement.hosts.iter().enumerate() {
+            let Some(host) = host else { continue };
+            let helper = self.helper.as_deref().ok_or_else(|| Error::NoHelper(host.clone()))?;
+            let has_input = node == 0 && !matches!(input, Input::Nothing);
+            let remote = Remote::start(host, &self.shell, helper, self.crew(&placement, node), has_input)?;
+            job.add_remote(remote).map_err(Error::during(SETTING_UP))?;
+        }
+        if let Some(node) = placement.hosts.iter().position(Option::is_none) {
+            job.pins = self.crew(&placement, node).start(input, &mut job)?;
         }
         Ok(job)
     }
 
-    fn command(&self, program: &Program, rank: u32, size: u32) -> Result<Command, Error> {
-        let (rank, size) = (rank.to_string(), size.to_string());
-        let mut command = program.command()?;
-        // An enclosing job's variables would send the ranks to the wrong launcher.
-        command.env_remove("PMI_PORT").env_remove("PMI_ID").env_remove("PMI_SPAWNED");
-        command.envs(self.invitation.as_ref().map(|_| ("PMI_SPAWNED", "1")));
-        command.envs(self.env.iter().map(|(name, value)| (name, value)));
-        command.env("PMI_RANK", &rank).env("PMI_SIZE", &size);
-        // Hydra sets these, and wrapper scripts pick a device by them.
-        command.env("MPI_LOCALRANKID", &rank).env("MPI_LOCALNRANKS", &size);
-        Ok(command)
+    fn crew(&self, placement: &Placement, node: usize) -> Crew {
+        Crew {
+            ranks: placement.ranks_on(node),
+            programs: self.programs.clone(),
+            job_size: placement.nodes.len(),
+            env: self.env.clone(),
+            binding: self.binding,
+            is_spawned: self.invitation.is_some(),
+        }
     }
 }
 
-/// Raises the soft limit on open files if the job needs it; the usual 1,024 lasts for about 160 ranks.
-fn make_room_for_descriptors(ranks: u32) {
-    /// A PMI socket, two pipes, a pidfd and the two ends of a tether.
-    const PER_RANK: u64 = 6;
-    const SPARE: u64 = 256;
-    let needed = u64::from(ranks) * PER_RANK + SPARE;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < needed) {
-        let current = Some(maximum.map_or(needed, |maximum| maximum.min(needed)));
-        // If this is refused, whichever call runs out reports it.
-        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-    }
+fn roster(placement: &Placement) -> Vec<Member> {
+    let own_name = hosts::own_name();
+    let member = |(rank, &node): (u32, &usize)| {
+        let name = placement.hosts[node].as_ref();
+        Member {
+            rank,
+            host: name.unwrap_or(&own_name).clone(),
+            is_local: name.is_none(),
+            pid: None,
+            has_ended: false,
+        }
+    };
+    (0..).zip(&placement.nodes).map(member).collect()
 }

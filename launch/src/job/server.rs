@@ -8,30 +8,36 @@ use std::os::unix::net::UnixStream;
 use rustix::io::fcntl_dupfd_cloexec;
 use rustix::net::{RecvFlags, SendFlags};
 
+use super::family::Family;
 use crate::client::values;
 use crate::mapping;
-use crate::offspring::{INVITATION_KEY, PARENT_KEY};
+use crate::offspring::{INVITATION_KEY, Tidings};
 use crate::wire::{self, Inbox, Message};
 
 /// Wrapper scripts redirect descriptors 0 to 9 as they please.
 const LOWEST_RANK_FD: i32 = 10;
 
 pub(super) struct Server {
-    size: usize,
     clients: Vec<Client>,
     store: HashMap<String, String>,
-    /// The ranks waiting in the fence.
-    fence: Vec<usize>,
-    has_parents: bool,
+    /// How many ranks wait in the fence.
+    fenced: usize,
+    pub(super) family: Family,
 }
 
+#[derive(Default)]
 struct Client {
-    socket: UnixStream,
+    /// Made as the rank is started.
+    socket: Option<UnixStream>,
     inbox: Inbox,
     /// Which of the job's programs it runs.
     program: usize,
     /// Between init and finalize.
     joined: bool,
+    fenced: bool,
+    /// It has spawned a job.
+    is_parent: bool,
+    parted: bool,
 }
 
 /// A rank's last word. The server expects nothing further from it.
@@ -42,52 +48,58 @@ pub(super) enum Farewell {
 }
 
 impl Server {
-    pub(super) fn new(size: u32, invitation: Option<&str>) -> Self {
-        let mut store = HashMap::from([(mapping::KEY.to_owned(), mapping::one_node(size))]);
+    /// For ranks that run these programs on these nodes.
+    pub(super) fn new(programs: &[usize], nodes: &[usize], invitation: Option<&str>) -> Self {
+        let mut store = HashMap::from([(mapping::KEY.to_owned(), mapping::describe(nodes))]);
         store.extend(invitation.map(|text| (INVITATION_KEY.to_owned(), values::encode(text.as_bytes()))));
-        Self { size: size as usize, clients: Vec::new(), store, fence: Vec::new(), has_parents: false }
+        let clients = programs.iter().map(|&program| Client { program, ..Client::default() }).collect();
+        Self { clients, store, fenced: 0, family: Family::default() }
     }
 
-    /// Makes the next rank's socket, and returns the rank's end.
-    pub(super) fn connect(&mut self, program: usize) -> io::Result<OwnedFd> {
-        let (socket, theirs) = UnixStream::pair()?;
-        self.clients.push(Client { socket, inbox: Inbox::default(), program, joined: false });
-        Ok(fcntl_dupfd_cloexec(theirs, LOWEST_RANK_FD)?)
+    /// Makes a rank's socket, and returns the rank's end.
+    pub(super) fn connect(&mut self, rank: usize) -> io::Result<OwnedFd> {
+        let (socket, theirs) = socket_pair()?;
+        self.clients[rank].socket = Some(socket);
+        Ok(theirs)
     }
 
     pub(super) fn socket(&self, rank: usize) -> BorrowedFd<'_> {
-        self.clients[rank].socket.as_fd()
+        self.clients[rank].socket().as_fd()
     }
 
     pub(super) fn is_joined(&self, rank: usize) -> bool {
         self.clients[rank].joined
     }
 
-    /// Whether some rank has spawned a job.
-    pub(super) fn has_parents(&self) -> bool {
-        self.has_parents
+    /// Whether a job that some rank has spawned may still be running.
+    pub(super) fn has_offspring(&self) -> bool {
+        self.clients.iter().any(|client| client.is_parent && !client.parted)
     }
 
     /// Whether others wait in a fence that `rank` has not entered.
     pub(super) fn awaits(&self, rank: usize) -> bool {
-        !self.fence.is_empty() && !self.fence.contains(&rank)
+        self.fenced > 0 && !self.clients[rank].fenced
     }
 
     /// Answers what `rank` has sent, without blocking.
     pub(super) fn serve(&mut self, rank: usize) -> Result<(), Farewell> {
-        loop {
-            let Client { socket, inbox, .. } = &mut self.clients[rank];
+        self.answer_all(rank).inspect_err(|_| self.clients[rank].parted = true)
+    }
+
+    fn answer_all(&mut self, rank: usize) -> Result<(), Farewell> {
+        while let Client { socket: Some(socket), inbox, .. } = &mut self.clients[rank] {
             match inbox.receive(socket, RecvFlags::DONTWAIT) {
                 Ok(request) => self.answer(rank, &request)?,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Err(Farewell::HungUp),
                 Err(error) => return Err(Farewell::BadRequest(error.to_string())),
             }
             // Reading on until the socket is empty would let one quick rank starve the others.
             if !self.clients[rank].inbox.has_message() {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
 
     fn answer(&mut self, rank: usize, request: &Message) -> Result<(), Farewell> {
@@ -101,10 +113,11 @@ impl Server {
             "init" => "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=-1",
             "get_maxes" => "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024",
             "get_appnum" => &format!("cmd=appnum rc=0 appnum={}", self.clients[rank].program),
-            "get_universe_size" => &format!("cmd=universe_size rc=0 size={}", self.size),
-            "get_my_kvsname" => &format!("cmd=my_kvsname rc=0 kvsname=weft_{}", std::process::id()),
+            "get_universe_size" => &format!("cmd=universe_size rc=0 size={}", self.clients.len()),
+            "get_my_kvsname" => {
+                &format!("cmd=my_kvsname rc=0 kvsname={}{}", wire::STORE_PREFIX, std::process::id())
+            }
             "put" => {
-                self.has_parents |= field("key")?.starts_with(PARENT_KEY);
                 self.store.insert(field("key")?.to_owned(), field("value")?.to_owned());
                 "cmd=put_result rc=0"
             }
@@ -112,13 +125,19 @@ impl Server {
                 Some(value) => &format!("cmd=get_result rc=0 value={value}"),
                 None => "cmd=get_result rc=-1 msg=key_not_found",
             },
-            "barrier_in" if !self.fence.contains(&rank) => {
+            "barrier_in" if !self.clients[rank].fenced => {
                 self.enter_fence(rank);
                 return Ok(());
             }
             "finalize" => {
                 self.clients[rank].joined = false;
                 "cmd=finalize_ack rc=0"
+            }
+            Tidings::COMMAND => {
+                let (tidings, _) = wire::unpack(field("value")?.as_bytes()).ok_or_else(bad)?;
+                self.clients[rank].is_parent |= matches!(tidings, Tidings::Expecting);
+                self.family.hear(tidings);
+                return Ok(());
             }
             "abort" => return Err(Farewell::Aborted(field("exitcode")?.parse().map_err(|_| bad())?)),
             _ => return Err(bad()),
@@ -128,16 +147,31 @@ impl Server {
     }
 
     fn enter_fence(&mut self, rank: usize) {
-        self.fence.push(rank);
-        if self.fence.len() == self.size {
-            self.fence.drain(..).for_each(|rank| self.clients[rank].reply("cmd=barrier_out rc=0"));
+        self.clients[rank].fenced = true;
+        self.fenced += 1;
+        if self.fenced == self.clients.len() {
+            self.fenced = 0;
+            for client in &mut self.clients {
+                client.fenced = false;
+                client.reply("cmd=barrier_out rc=0");
+            }
         }
     }
 }
 
 impl Client {
+    fn socket(&self) -> &UnixStream {
+        self.socket.as_ref().expect("the rank has been connected")
+    }
+
     fn reply(&self, line: &str) {
         // A rank has one request open at a time, so this fails only if it has died, which is reported anyway.
-        let _ = wire::send(&self.socket, line, SendFlags::DONTWAIT);
+        let _ = wire::send(self.socket(), line, SendFlags::DONTWAIT);
     }
+}
+
+/// A launcher's end of a PMI socket, and a rank's.
+pub(super) fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    Ok((ours, fcntl_dupfd_cloexec(theirs, LOWEST_RANK_FD)?))
 }

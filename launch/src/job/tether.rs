@@ -8,6 +8,8 @@ use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 
+use nix::sys::signal::Signal;
+
 /// From `asm-generic/fcntl.h`; the libc crate lacks it for glibc.
 const F_SETSIG: libc::c_int = 10;
 
@@ -33,10 +35,10 @@ impl Tether {
 }
 
 impl Clasp {
-    /// Ties `target`, which is a pid or a negated group id, as for `kill`. Async-signal-safe.
-    pub(super) fn fasten(self, target: libc::pid_t) -> io::Result<()> {
+    /// Ties `target`, which is a pid or a negated group id, as for `kill`, to get `signal`. Async-signal-safe.
+    pub(super) fn fasten(self, target: libc::pid_t, signal: Signal) -> io::Result<()> {
         self.set(libc::F_SETOWN, target)?;
-        self.set(F_SETSIG, libc::SIGKILL)?;
+        self.set(F_SETSIG, signal as libc::c_int)?;
         self.set(libc::F_SETFL, libc::O_ASYNC)
     }
 

@@ -152,6 +152,32 @@ CASE(children_outlive_a_parent_that_has_disconnected, .ranks = 1, .output = "sti
     MPI_Comm_disconnect(&children);
 }
 
+ROLE(child_that_fails_later) {
+    MPI_Comm inter = parent();
+    MPI_Comm_disconnect(&inter);
+    usleep(100000);
+    exit(5);
+}
+
+CASE(a_childs_failure_that_no_parent_hears_of_fails_the_job, .ranks = 1, .status = 5) {
+    MPI_Comm children = spawn("child_that_fails_later", 2, WORLD);
+    MPI_Comm_disconnect(&children);
+}
+
+ROLE(child_that_fails_when_told) {
+    MPI_Recv(NULL, 0, MPI_CHAR, 1, 0, parent(), IGNORE);
+    exit(5);
+}
+
+CASE(a_childs_failure_that_a_parent_handles_does_not_fail_the_job, .ranks = 2) {
+    MPI_Comm children = spawn("child_that_fails_when_told", 1, WORLD);
+    MPI_Comm_set_errhandler(children, MPI_ERRORS_RETURN);
+    MPI_Barrier(WORLD);
+    if (rank == 0) return;
+    MPI_Send(NULL, 0, MPI_CHAR, 0, 0, children);
+    CHECK(MPI_Recv(NULL, 0, MPI_CHAR, 0, 0, children, IGNORE) != MPI_SUCCESS);
+}
+
 ROLE(child_that_spawns) {
     MPI_Comm family, grandchildren;
     MPI_Intercomm_merge(parent(), true, &family);

@@ -105,11 +105,14 @@ impl Service {
             return;
         }
         let formerly = peer.formerly;
-        let card =
-            match peer.card.clone().map_or_else(|| self.directory.get(&card_key(link.0, self.spread)), Ok) {
-                Ok(card) => card,
-                Err(error) => return self.lose(link, error.to_string()),
-            };
+        let card = match peer
+            .card
+            .clone()
+            .map_or_else(|| self.directory.get(link.0, &card_key(link.0, self.spread)), Ok)
+        {
+            Ok(card) => card,
+            Err(error) => return self.lose(link, error.to_string()),
+        };
         if self.peer(link).card.is_none() {
             self.remember(link, link.0, card.clone());
         }

@@ -8,6 +8,7 @@ use rustix::process::{PTracer, Pid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 use weft_fabric::{ProcessId, topology};
+use weft_launch::with_signals_blocked;
 
 use super::message::{Card, Identity};
 use super::{Errand, Service, sockets};
@@ -122,19 +123,6 @@ fn allowed_cpus(launcher: Option<Pid>) -> Option<CpuSet> {
     Some(cpus)
 }
 
-/// A thread started inside this never takes a signal that is meant for the application.
-fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: both sets are plain data, and are filled before they are read.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let result = work();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
-    }
-}
-
 impl Service {
     /// Publishes our card, and corrects `nodes` where ranks that the launcher put together cannot share memory.
     fn meet(&mut self, nodes: &mut Vec<u32>) -> Result<()> {
@@ -156,7 +144,7 @@ impl Service {
         }
         directory.fence()?;
         if rank != 0 {
-            charter = directory.get(CHARTER)?;
+            charter = directory.get(0, CHARTER)?;
         }
         self.me.job = charter.job;
         if let Some(found) = charter.nodes {
@@ -171,7 +159,8 @@ impl Service {
     fn survey_hosts(&self) -> Result<Option<Vec<u32>>> {
         let (mut hosts, mut nodes) = (std::collections::HashMap::from([(self.me.card.locality, 0)]), vec![0]);
         for rank in 1..self.directory.size() {
-            let (card, next): (Card, _) = (self.directory.get(&card_key(rank, false))?, hosts.len() as u32);
+            let (card, next): (Card, _) =
+                (self.directory.get(rank, &card_key(rank, false))?, hosts.len() as u32);
             nodes.push(*hosts.entry(card.locality).or_insert(next));
         }
         Ok((hosts.len() > 1).then_some(nodes))
@@ -191,7 +180,7 @@ impl Service {
         let (near, far) =
             (others().find(|(_, other)| **other == node), others().find(|(_, other)| **other != node));
         if let Some((rank, _)) = far.filter(|_| preferences.between.is_empty()) {
-            let card: Card = self.directory.get(&card_key(rank, true))?;
+            let card: Card = self.directory.get(rank, &card_key(rank, true))?;
             if card.locality != self.me.card.locality {
                 let problem = format!(
                     "{setting} has no fabric between hosts, but rank {rank} is on another ({}); try shm:tcp",

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const HOLD: Duration = Duration::from_millis(250);
 const CHUNK: usize = 64 << 10;
 /// The most that a pipe holds, and the most of an unfinished line that is kept back.
-const MAX_BUFFERED: usize = 1 << 20;
+pub(super) const MAX_BUFFERED: usize = 1 << 20;
 
 /// One rank's stdout or stderr.
 struct Source {
@@ -29,6 +29,22 @@ struct Source {
     unfinished: Vec<u8>,
     /// When to show `unfinished` as it is.
     due: Option<Instant>,
+    /// What to start each line with. It may be empty.
+    label: String,
+    mid_line: bool,
+    /// The pipe is fed from another host, which may have more than is in it.
+    relayed: bool,
+}
+
+impl Source {
+    fn add_labels(&mut self, chunk: &mut Vec<u8>) {
+        for piece in mem::replace(chunk, Vec::with_capacity(CHUNK)).split_inclusive(|&byte| byte == b'\n') {
+            if !mem::replace(&mut self.mid_line, !piece.ends_with(b"\n")) {
+                chunk.extend_from_slice(self.label.as_bytes());
+            }
+            chunk.extend_from_slice(piece);
+        }
+    }
 }
 
 pub(super) struct Output<'a> {
@@ -47,11 +63,12 @@ impl<'a> Output<'a> {
     }
 
     /// Makes a pipe that leads to `stream`, and returns the end to write to.
-    pub(super) fn connect(&mut self, stream: Stream) -> io::Result<OwnedFd> {
+    pub(super) fn connect(&mut self, stream: Stream, label: String, relayed: bool) -> io::Result<OwnedFd> {
         let (ours, theirs) = pipe_with(PipeFlags::CLOEXEC)?;
         ioctl_fionbio(&ours, true)?;
         self.pipes.add(&ours, self.sources.len())?;
-        self.sources.push(Source { pipe: Some(ours), stream, unfinished: Vec::new(), due: None });
+        let (pipe, unfinished) = (Some(ours), Vec::new());
+        self.sources.push(Source { pipe, stream, unfinished, due: None, label, mid_line: false, relayed });
         Ok(theirs)
     }
 
@@ -94,8 +111,13 @@ impl<'a> Output<'a> {
     }
 
     /// Takes what is in the pipes and stops listening. In a `hurry`, drops what the reader is not ready for.
+    ///
+    /// Otherwise a relayed pipe is read to its end, which the other host brings about.
     pub(super) fn close(&mut self, hurry: bool) {
         for index in 0..self.sources.len() {
+            if self.sources[index].relayed && !hurry {
+                continue;
+            }
             for _ in 0..MAX_BUFFERED / CHUNK {
                 self.read(index);
             }
@@ -133,7 +155,8 @@ impl<'a> Output<'a> {
         match read(pipe, spare_capacity(&mut self.chunk)) {
             Err(Errno::AGAIN | Errno::INTR) => return,
             Ok(0) | Err(_) => return self.retire(index),
-            Ok(_) => {}
+            Ok(_) if source.label.is_empty() => {}
+            Ok(_) => source.add_labels(&mut self.chunk),
         }
         let end = self.chunk.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
         let (lines, rest) = self.chunk.split_at(end);
