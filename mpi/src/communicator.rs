@@ -1,30 +1,59 @@
 //! Communicators, and the ranks and tags that are valid in one.
 
-use std::borrow::Cow;
 use std::ffi::c_int;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
 use weft_transport::{Group, Rank, Tag};
 
+use crate::attribute::Attributes;
 use crate::errhandler::Errhandler;
 use crate::error::{Class, Error, Result, bail, error};
-use crate::handle::CommHandle;
+use crate::handle::{CommHandle, Handle};
+use crate::held::Held;
+use crate::name::Name;
 use crate::table::Table;
-use crate::{abi, group, lock, runtime};
+use crate::topology::Topology;
+use crate::{abi, group, runtime};
 
 static CREATED: Table<CommHandle, Created> = Table::new();
-static WORLD_NAME: Name = Mutex::new(Cow::Borrowed(b"MPI_COMM_WORLD"));
-static SELF_NAME: Name = Mutex::new(Cow::Borrowed(b"MPI_COMM_SELF"));
+static WORLD: Details = Details::new("MPI_COMM_WORLD");
+static SELF: Details = Details::new("MPI_COMM_SELF");
 /// Null unless this job was spawned and has kept its intercommunicator.
 static PARENT: AtomicU32 = AtomicU32::new(abi::COMM_NULL.0);
 
-type Name = Mutex<Cow<'static, [u8]>>;
-
-struct Created {
+pub struct Created {
     group: Group,
-    name: Name,
+    details: Details,
+}
+
+impl Created {
+    /// Waits for its transfers and its other members. A persistent request that outlives it keeps its links.
+    pub fn disconnect(self: Arc<Self>) -> Result<()> {
+        Ok(Arc::try_unwrap(self)
+            .map_or_else(|shared| shared.group.barrier(), |own| own.group.disconnect())?)
+    }
+}
+
+/// What a communicator has besides its members.
+pub struct Details {
+    pub name: Name,
+    pub attributes: Attributes,
+    pub topology: OnceLock<Arc<Topology>>,
+    /// How many times `MPI_Comm_idup` has copied it.
+    pub duplicates: AtomicU64,
+}
+
+impl Details {
+    const fn new(name: &'static str) -> Self {
+        Self {
+            name: Name::new(name),
+            attributes: Attributes::new(),
+            topology: OnceLock::new(),
+            duplicates: AtomicU64::new(0),
+        }
+    }
 }
 
 /// A valid communicator, borrowed for one call.
@@ -69,29 +98,31 @@ impl Communicator {
         self.group.size() as usize
     }
 
-    pub fn duplicate(self) -> Result<CommHandle> {
-        self.adopt(self.group.duplicate()?)
+    pub fn details(self) -> Result<&'static Details> {
+        Ok(match self.handle {
+            abi::COMM_WORLD => &WORLD,
+            abi::COMM_SELF => &SELF,
+            handle => &CREATED.get(handle)?.details,
+        })
     }
 
-    pub fn split(self, color: c_int, key: c_int) -> Result<CommHandle> {
-        if color < 0 && color != abi::UNDEFINED {
-            bail!(Arg, "color {color} is negative and not MPI_UNDEFINED");
-        }
-        let part = self.group.split(color.try_into().ok(), key)?;
-        part.map_or(Ok(abi::COMM_NULL), |group| self.adopt(group))
+    /// Keeps its group usable after the program has freed it.
+    pub fn hold(self) -> Held<Self> {
+        Held::new(self, self.handle.index().and_then(|_| CREATED.share(self.handle).ok()))
     }
 
     /// Makes a communicator that inherits this one's error handler.
     pub fn adopt(self, group: Group) -> Result<CommHandle> {
-        let child = CREATED.insert(Created { group, name: Name::default() })?;
-        Errhandler::of(self.handle).attach(child);
+        let child = CREATED.insert(Created { group, details: Details::new("") })?;
+        Errhandler::of(self.handle).attach(child)?;
         Ok(child)
     }
 
     pub fn adopt_parent(group: Group) -> Result<()> {
         let parent = Self::resolve(abi::COMM_WORLD)?.adopt(group)?;
         PARENT.store(parent.0, Relaxed);
-        Self::resolve(parent)?.set_name(b"MPI_COMM_PARENT")
+        Self::resolve(parent)?.details()?.name.set(b"MPI_COMM_PARENT");
+        Ok(())
     }
 
     pub fn parent() -> CommHandle {
@@ -99,35 +130,19 @@ impl Communicator {
     }
 
     /// Frees the handle, which involves no other process. Operations that are under way still complete.
-    pub fn take(handle: CommHandle) -> Result<Group> {
+    pub fn take(handle: CommHandle) -> Result<Arc<Created>> {
+        let details = Self::resolve(handle)?.details()?;
+        if handle.index().is_none() {
+            let name = if handle == abi::COMM_WORLD { "MPI_COMM_WORLD" } else { "MPI_COMM_SELF" };
+            return Err(error!(Comm, "{name} is predefined and cannot be freed").on(handle));
+        }
+        details.attributes.clear(handle).map_err(|error| error.on(handle))?;
         if handle == Self::parent() {
             PARENT.store(abi::COMM_NULL.0, Relaxed);
         }
-        let predefined = match handle {
-            abi::COMM_WORLD => "MPI_COMM_WORLD",
-            abi::COMM_SELF => "MPI_COMM_SELF",
-            // SAFETY: a program may not free a handle that it is passing to another call, and requests do
-            // not borrow their group.
-            _ => return unsafe { CREATED.remove(handle) }.map(|created| created.group),
-        };
-        Err(error!(Comm, "{predefined} is predefined and cannot be freed").on(handle))
-    }
-
-    pub fn name(self) -> Result<Vec<u8>> {
-        Ok(lock(self.name_place()?).to_vec())
-    }
-
-    pub fn set_name(self, name: &[u8]) -> Result<()> {
-        *lock(self.name_place()?) = name.trim_ascii_end().to_vec().into();
-        Ok(())
-    }
-
-    fn name_place(self) -> Result<&'static Name> {
-        Ok(match self.handle {
-            abi::COMM_WORLD => &WORLD_NAME,
-            abi::COMM_SELF => &SELF_NAME,
-            handle => &CREATED.get(handle)?.name,
-        })
+        // SAFETY: a program may not free a handle that it is passing to another call, and requests do not
+        // borrow their group.
+        unsafe { CREATED.remove(handle) }
     }
 
     pub fn compare(self, other: Self) -> c_int {

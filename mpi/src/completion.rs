@@ -58,7 +58,8 @@ pub fn some(
     let Search::Found(first) = search else { return Ok(()) };
     let mut batch = Batch::new(statuses);
     for (index, slot) in slots.iter().enumerate().skip(first) {
-        if slot.get() != abi::REQUEST_NULL && Request::resolve(slot.get())?.is_done() {
+        let request = Request::resolve(slot.get())?;
+        if !matches!(request, Request::Null) && request.is_done() {
             indices[batch.completed].set(index as c_int);
             batch.complete(index, slot)?;
             count.set(batch.completed as c_int);
@@ -178,7 +179,7 @@ fn note_failure(
     error: Error,
 ) -> Result<Error> {
     // Waiting for the rest would only delay the end of the job, perhaps for ever.
-    let of_an_operation = error.communicator().is_some() || error.code().is_some();
+    let of_an_operation = error.owner().is_some() || error.code().is_some();
     if !of_an_operation || errhandler::is_fatal(&error) {
         return Err(error);
     }

@@ -1,7 +1,6 @@
 //! The memory that an address, a count and a datatype describe.
 
 use std::slice;
-use std::sync::Arc;
 
 use weft_transport::raw::{self, Buffer, Span};
 
@@ -9,13 +8,14 @@ use crate::abi;
 use crate::datatype::{Datatype, predefined};
 use crate::error::{Error, Result, bail, error};
 use crate::handle::DatatypeHandle;
+use crate::held::Held;
 
 /// Program memory that stays valid until the operation it is given to completes.
 #[derive(Clone, Copy)]
 pub struct Data<const WRITABLE: bool> {
     buffer: Buffer,
     /// The owner of the buffer's layout, if it has one.
-    datatype: Option<&'static Arc<Datatype>>,
+    datatype: Option<&'static Datatype>,
 }
 
 pub type Readable = Data<false>;
@@ -54,7 +54,10 @@ impl<const WRITABLE: bool> Data<WRITABLE> {
                 Self { buffer: Buffer::laid_out(address, datatype.layout(), count), datatype: Some(datatype) }
             }
         };
-        if matches!(address.addr(), 0 | abi::IN_PLACE) && !data.buffer.is_empty() {
+        if matches!(address.addr(), 0 | abi::IN_PLACE)
+            && !data.buffer.is_empty()
+            && !is_absolute(address, data.datatype)
+        {
             return Err(no_address(address.addr(), name, count));
         }
         Ok(data)
@@ -83,8 +86,20 @@ impl<const WRITABLE: bool> Data<WRITABLE> {
     pub fn lend_to(self, request: raw::Request) {
         if let (None, Some(datatype)) = (self.buffer.span(), self.datatype) {
             // SAFETY: the request has just been started, so nothing else has it.
-            unsafe { request.keep(datatype.clone()) };
+            unsafe { request.keep(datatype.share()) };
         }
+    }
+
+    /// Keeps it usable after the program has freed its datatype.
+    pub fn hold(self) -> Held<Self> {
+        Held::new(self, self.datatype.map(Datatype::share))
+    }
+
+    /// Packs all of it into `packed`, which is as long.
+    pub fn pack_into(self, packed: &mut [u8]) {
+        assert_eq!(packed.len(), self.len());
+        // SAFETY: the data is readable, and the exclusive slice is apart from it.
+        unsafe { self.buffer.pack(0, Span::new(packed.as_mut_ptr(), packed.len())) };
     }
 
     /// A packed copy of `len` bytes from packed position `start` on.
@@ -136,15 +151,21 @@ impl Writable {
     #[inline(never)]
     fn with_copy(self, access: Access, operation: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         // Another thread may free the datatype while the operation blocks.
-        let _datatype = self.datatype.cloned();
+        let _datatype = self.datatype.map(Datatype::share);
         let mut copy =
             if access == Access::Write { scratch(self.len()) } else { self.copy_of(0, self.len()) }?;
         operation(&mut copy)?;
         if access != Access::Read {
-            // SAFETY: the data is writable, and the copy is separate and as long.
-            unsafe { self.buffer.unpack(0, Span::new(copy.as_ptr(), copy.len())) };
+            self.unpack_from(&copy);
         }
         Ok(())
+    }
+
+    /// Fills all of it from `packed`, which is as long.
+    pub fn unpack_from(self, packed: &[u8]) {
+        assert_eq!(packed.len(), self.len());
+        // SAFETY: the data is writable, and nothing else uses it meanwhile.
+        unsafe { self.buffer.unpack(0, Span::new(packed.as_ptr(), packed.len())) };
     }
 
     /// Refuses a collective's input that overlaps this, its output. Scattered data is copied, so may.
@@ -160,10 +181,19 @@ impl Writable {
     }
 }
 
+/// The packed size of `count` elements.
 #[inline(always)]
-fn bytes(count: usize, size: usize) -> Result<usize> {
+pub fn bytes(count: usize, size: usize) -> Result<usize> {
     let bytes = count.checked_mul(size).filter(|&bytes| bytes <= isize::MAX as usize);
     bytes.ok_or_else(|| error!(Count, "{count} elements of {size} bytes overflow the address space"))
+}
+
+/// Whether this is `MPI_BOTTOM`, with a datatype whose displacements can be addresses.
+#[inline(always)]
+fn is_absolute(address: *const u8, datatype: Option<&Datatype>) -> bool {
+    /// Linux maps nothing below this.
+    const LOWEST_ADDRESS: isize = 4096;
+    address.is_null() && datatype.is_some_and(|datatype| datatype.true_bounds().start >= LOWEST_ADDRESS)
 }
 
 #[cold]

@@ -1,4 +1,4 @@
-//! Which handler each communicator has, and what handling an error does.
+//! Which handler each communicator and window has, and what handling an error does.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -6,33 +6,45 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::error::{Error, Result};
-use crate::handle::{CommHandle, ErrhandlerHandle, Handle};
+use crate::communicator::Communicator;
+use crate::error::{Error, Owner, Result, bail};
+use crate::handle::{CommHandle, ErrhandlerHandle, Handle, WinHandle};
 use crate::table::{Pages, Table};
 use crate::{abi, error_code, lock, runtime};
 
 static WORLD: AtomicU32 = AtomicU32::new(abi::ERRORS_ARE_FATAL.0);
 static SELF: AtomicU32 = AtomicU32::new(abi::ERRORS_ARE_FATAL.0);
-/// Kept apart from the communicators, because a request can fail after its communicator was freed.
-static CREATED: Pages<AtomicU32> = Pages::new();
+static FILES: AtomicU32 = AtomicU32::new(abi::ERRORS_RETURN.0);
+/// Kept apart from their owners, because a request can fail after its communicator was freed.
+static COMMUNICATORS: Pages<AtomicU32> = Pages::new();
+static WINDOWS: Pages<AtomicU32> = Pages::new();
 /// For the same reason a program's handlers are never freed. Each function gets one handle, so they are few.
-static FUNCTIONS: Table<ErrhandlerHandle, HandlerFunction> = Table::new();
+static FUNCTIONS: Table<ErrhandlerHandle, Function> = Table::new();
 
-pub type HandlerFunction = unsafe extern "C" fn(*mut CommHandle, *mut c_int, ...);
+/// Fortran's take the same two references.
+pub type HandlerFunction<H> = unsafe extern "C" fn(*mut H, *mut c_int, ...);
+
+struct Function {
+    call: HandlerFunction<u32>,
+    /// The noun for the objects that it is for.
+    kind: &'static str,
+}
 
 /// A predefined error handler, or one of the program's.
 #[derive(Clone, Copy)]
 pub struct Errhandler(ErrhandlerHandle);
 
 impl Errhandler {
-    pub fn create(function: HandlerFunction) -> Result<ErrhandlerHandle> {
-        static HANDLES: Mutex<BTreeMap<usize, ErrhandlerHandle>> = Mutex::new(BTreeMap::new());
-        let mut handles = lock(&HANDLES);
-        let handle = handles
-            .get(&(function as usize))
-            .map_or_else(|| FUNCTIONS.insert(function), |&known| Ok(known))?;
-        handles.insert(function as usize, handle);
-        Ok(handle)
+    pub fn create<H: Handle>(function: Option<HandlerFunction<H>>) -> Result<ErrhandlerHandle> {
+        static HANDLES: Mutex<BTreeMap<(usize, &str), ErrhandlerHandle>> = Mutex::new(BTreeMap::new());
+        let Some(function) = function else { bail!(Arg, "the error handler's function is a null pointer") };
+        // SAFETY: every handle is a transparent `u32`.
+        let call = unsafe { std::mem::transmute::<HandlerFunction<H>, HandlerFunction<u32>>(function) };
+        let (mut handles, key) = (lock(&HANDLES), (call as usize, H::NOUN));
+        if let Some(&known) = handles.get(&key) {
+            return Ok(known);
+        }
+        Ok(*handles.entry(key).or_insert(FUNCTIONS.insert(Function { call, kind: H::NOUN })?))
     }
 
     pub fn resolve(handle: ErrhandlerHandle) -> Result<Self> {
@@ -42,14 +54,23 @@ impl Errhandler {
         }
     }
 
-    /// The handler of a communicator that exists, or did lately.
-    pub fn of(communicator: CommHandle) -> Self {
+    /// The handler of a communicator or window that exists, or did lately.
+    pub fn of(owner: impl Into<Owner>) -> Self {
         // Acquire: pairs with `attach`, so that the handler's function is in its table.
-        Self(ErrhandlerHandle(place(communicator).load(Acquire)))
+        Self(ErrhandlerHandle(place(owner.into()).load(Acquire)))
     }
 
-    pub fn attach(self, communicator: CommHandle) {
-        place(communicator).store(self.0.0, Release);
+    /// Every new communicator or window must be given one.
+    pub fn attach<H: Handle>(self, owner: H) -> Result<()> {
+        if let Some(kind) = self.function().map(|function| function.kind).filter(|&kind| kind != H::NOUN) {
+            bail!(Arg, "error handler {} was made for a {kind}, not a {}", self.0, H::NOUN);
+        }
+        place(owner.into()).store(self.0.0, Release);
+        Ok(())
+    }
+
+    fn function(self) -> Option<&'static Function> {
+        self.0.index().and_then(|_| FUNCTIONS.get(self.0).ok())
     }
 
     pub fn handle(self) -> ErrhandlerHandle {
@@ -61,20 +82,22 @@ impl Errhandler {
     }
 }
 
-fn place(communicator: CommHandle) -> &'static AtomicU32 {
-    match communicator.index() {
-        Some(index) => CREATED.get_or_allocate(index),
-        None if communicator == abi::COMM_SELF => &SELF,
-        None => &WORLD,
+fn place(owner: Owner) -> &'static AtomicU32 {
+    match (CommHandle(owner.0).index(), WinHandle(owner.0).index()) {
+        (Some(index), _) => COMMUNICATORS.get_or_allocate(index),
+        (_, Some(index)) => WINDOWS.get_or_allocate(index),
+        _ if owner == Owner::FILE => &FILES,
+        _ if owner == abi::COMM_SELF.into() => &SELF,
+        _ => &WORLD,
     }
 }
 
-/// The communicator whose handler takes this error.
-pub fn recipient(error: &Error) -> CommHandle {
+/// Whose handler takes this error.
+pub fn recipient(error: &Error) -> Owner {
     // With no communicator, MPI 3 says the world and MPI 4 says self, and programs are written for either.
     let fallback =
         || if Errhandler::of(abi::COMM_SELF).is_fatal() { abi::COMM_WORLD } else { abi::COMM_SELF };
-    error.communicator().unwrap_or_else(fallback)
+    error.owner().unwrap_or_else(|| fallback().into())
 }
 
 /// Whether handling this error ends the job.
@@ -84,17 +107,23 @@ pub fn is_fatal(error: &Error) -> bool {
 
 /// Ends the job, or gives the code that `function` is to return.
 pub fn handle(function: &str, error: &Error) -> c_int {
-    let (class, mut communicator) = (error.class(), recipient(error));
-    let handler = Errhandler::of(communicator);
+    let (class, mut owner) = (error.class(), recipient(error));
+    let handler = Errhandler::of(owner);
     if handler.is_fatal() {
-        runtime::abort(class as c_int, format_args!("{function}: {} ({})", error.cause(), class.name()));
+        let along =
+            Communicator::resolve(CommHandle(owner.0)).ok().filter(|_| handler.0 == abi::ERRORS_ABORT);
+        runtime::abort(
+            along,
+            class as c_int,
+            format_args!("{function}: {} ({})", error.cause(), class.name()),
+        );
     }
     let code =
         error.code().unwrap_or_else(|| error_code::issue(class, format!("{function}: {}", error.cause())));
-    if let Some(function) = handler.0.index().and_then(|_| FUNCTIONS.get(handler.0).ok()) {
+    if let Some(function) = handler.function() {
         let mut copy = code;
         // SAFETY: the program gave this as an error handler, and such a function takes these two pointers.
-        unsafe { function(&mut communicator, &mut copy) };
+        unsafe { (function.call)(&mut owner.0, &mut copy) };
     }
     code
 }

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use weft_transport::ErrorKind;
 
-use crate::handle::CommHandle;
+use crate::handle::Handle;
 use crate::{abi, error_code};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -105,6 +105,22 @@ impl Class {
     }
 }
 
+/// The communicator or window whose handler takes an error, as the bits of its handle.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Owner(pub u32);
+
+impl Owner {
+    /// Errors about files are always returned.
+    pub const FILE: Self = Self(0);
+}
+
+impl<H: Handle> From<H> for Owner {
+    #[inline(always)]
+    fn from(handle: H) -> Self {
+        Self(handle.bits())
+    }
+}
+
 /// A failed call. One pointer wide, so that a `Result<()>` is one register.
 #[derive(Debug)]
 pub struct Error(Box<Details>);
@@ -113,14 +129,14 @@ pub struct Error(Box<Details>);
 struct Details {
     class: Class,
     cause: String,
-    communicator: Option<CommHandle>,
+    owner: Option<Owner>,
     /// The program's own code for it, which is passed on unchanged.
     code: Option<c_int>,
 }
 
 impl Error {
     pub fn new(class: Class, cause: String) -> Self {
-        Self(Box::new(Details { class, cause, communicator: None, code: None }))
+        Self(Box::new(Details { class, cause, owner: None, code: None }))
     }
 
     /// An error that the program reports.
@@ -146,10 +162,10 @@ impl Error {
         Self::new(class, cause())
     }
 
-    /// Sends the error to this communicator's handler, unless it is already bound for another's.
+    /// Sends the error to this communicator's or window's handler, unless it is already bound for another's.
     #[cold]
-    pub fn on(mut self, communicator: CommHandle) -> Self {
-        self.0.communicator.get_or_insert(communicator);
+    pub fn on(mut self, owner: impl Into<Owner>) -> Self {
+        self.0.owner.get_or_insert(owner.into());
         self
     }
 
@@ -165,8 +181,8 @@ impl Error {
         &self.0.cause
     }
 
-    pub fn communicator(&self) -> Option<CommHandle> {
-        self.0.communicator
+    pub fn owner(&self) -> Option<Owner> {
+        self.0.owner
     }
 }
 

@@ -4,6 +4,7 @@
 //! like any other request, alone or among them.
 
 use std::ffi::{c_int, c_void};
+use std::mem::transmute;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
@@ -35,6 +36,50 @@ pub struct Callbacks {
     pub cancel: Option<CancelFunction>,
     /// The address that each of them is given.
     pub state: usize,
+    /// They are subroutines, which take everything by reference and give their code in a last argument.
+    pub fortran: bool,
+}
+
+impl Callbacks {
+    fn query(self, status: &Status) -> Result<()> {
+        let (state, status) = (self.state as *mut c_void, (&raw const *status).cast_mut());
+        match self.query {
+            Some(query) if self.fortran => subroutine(query as *const (), state, Some(status.cast())),
+            query => Error::check(query.map_or(0, |query| query(state, status))),
+        }
+    }
+
+    fn free(self) -> Result<()> {
+        match self.free {
+            Some(free) if self.fortran => subroutine(free as *const (), self.state as _, None),
+            free => Error::check(free.map_or(0, |free| free(self.state as _))),
+        }
+    }
+
+    fn cancel(self, complete: bool) -> Result<()> {
+        let mut complete = c_int::from(complete);
+        match self.cancel {
+            Some(cancel) if self.fortran => {
+                subroutine(cancel as *const (), self.state as _, Some(&raw mut complete))
+            }
+            cancel => Error::check(cancel.map_or(0, |cancel| cancel(self.state as _, complete))),
+        }
+    }
+}
+
+/// Calls one of Fortran's callbacks, which takes `state`, perhaps one more argument, and a place for its code.
+fn subroutine(function: *const (), state: *mut c_void, argument: Option<*mut c_int>) -> Result<()> {
+    type Short = extern "C" fn(*mut c_void, &mut c_int);
+    type Long = extern "C" fn(*mut c_void, *mut c_int, &mut c_int);
+    let mut code = 0;
+    // SAFETY: the standard gives each callback that signature.
+    unsafe {
+        match argument {
+            None => transmute::<*const (), Short>(function)(state, &mut code),
+            Some(argument) => transmute::<*const (), Long>(function)(state, argument, &mut code),
+        }
+    }
+    Error::check(code)
 }
 
 struct Entry {
@@ -79,8 +124,7 @@ impl Generalized {
 
     pub fn cancel(self) -> Result<()> {
         let entry = STARTED.get(self.key)?;
-        let (complete, callbacks) = (entry.progress.load(Acquire) & COMPLETE != 0, entry.callbacks);
-        Error::check(callbacks.cancel.map_or(0, |cancel| cancel(callbacks.state as _, complete.into())))
+        entry.callbacks.cancel(entry.progress.load(Acquire) & COMPLETE != 0)
     }
 
     /// The handle stays valid until the request is complete, because completing it needs the handle.
@@ -93,20 +137,23 @@ impl Generalized {
     #[cold]
     #[inline(never)]
     pub fn finish(self, status: StatusOut) -> Result<()> {
-        let (callbacks, ignored) = (STARTED.get(self.key)?.callbacks, Status::default());
+        self.query(status).and(self.release())
+    }
+
+    /// Has the program describe a request that is done.
+    pub fn query(self, status: StatusOut) -> Result<()> {
+        let ignored = Status::default();
         let status = status.0.unwrap_or(&ignored);
         StatusOut(Some(status)).set_sent();
-        let queried =
-            callbacks.query.map_or(0, |query| query(callbacks.state as _, (&raw const *status).cast_mut()));
-        Error::check(queried).and(self.release())
+        STARTED.get(self.key)?.callbacks.query(status)
     }
 
     fn release(self) -> Result<()> {
         // SAFETY: the request is both complete and given up, and only the later of the two leads here.
-        let Entry { callbacks, .. } = unsafe { STARTED.remove(self.key) }?;
+        let callbacks = unsafe { STARTED.remove(self.key) }?.callbacks;
         // SAFETY: as above.
         unsafe { self.request.detach() };
-        Error::check(callbacks.free.map_or(0, |free| free(callbacks.state as _)))
+        callbacks.free()
     }
 }
 

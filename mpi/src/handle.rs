@@ -13,7 +13,7 @@ pub const INDEX_LIMIT: u32 = 1 << 26;
 const KIND_BITS: u32 = 0xf << 26;
 
 /// What the kinds of handle have in common.
-pub trait Handle: Copy + Eq + fmt::Display {
+pub trait Handle: Copy + Eq + fmt::Display + 'static {
     const NOUN: &str;
     const NULL: Self;
     /// The class of error that a bad handle of this kind gives.
@@ -106,4 +106,5 @@ handles! {
     InfoHandle: MPI_Info, "info object", INFO_NULL, Info, 0x9c00_0000;
     RequestHandle: MPI_Request, "request", REQUEST_NULL, Request, 0xac00_0000;
     MessageHandle: MPI_Message, "message", MESSAGE_NULL, Request, 0xec00_0000;
+    WinHandle: MPI_Win, "window", WIN_NULL, Win, 0xa000_0000;
 }

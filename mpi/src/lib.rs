@@ -10,12 +10,14 @@
 
 mod abi;
 mod attribute;
+mod buffered;
 mod c;
 mod collective;
 mod communicator;
 mod completion;
 mod data;
 mod datatype;
+mod derivation;
 mod dynamic;
 mod errhandler;
 mod error;
@@ -23,9 +25,13 @@ mod error_code;
 mod generalized;
 mod group;
 mod handle;
+mod held;
 mod info;
 mod memory;
+mod name;
 mod op;
+mod pack;
+mod persistent;
 mod point_to_point;
 mod port;
 mod probe;
@@ -33,6 +39,7 @@ mod request;
 mod runtime;
 mod status;
 mod table;
+mod topology;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,6 +1,7 @@
 //! Probes, and the messages that matched probes set aside. A pattern of `None` is `MPI_PROC_NULL`.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use weft_transport::raw;
 
@@ -68,7 +69,8 @@ pub fn receive(handle: &Cell<MessageHandle>, data: Result<Writable>) -> Result<R
         let comm = CLAIMED.get(handle.get())?.comm;
         let data = data.map_err(|error| error.on(comm))?;
         // SAFETY: a program passes a message to one call at a time.
-        let Claimed { message, .. } = unsafe { CLAIMED.remove(handle.get()) }?;
+        let claimed = unsafe { CLAIMED.remove(handle.get()) }?;
+        let Claimed { message, .. } = Arc::into_inner(claimed).expect("messages are not shared");
         // SAFETY: the data stays writable until the receive completes, and `started` keeps its layout.
         Request::started(unsafe { message.recv(data.buffer()) }, comm, data)
     };

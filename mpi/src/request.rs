@@ -7,9 +7,10 @@ use weft_transport::raw;
 
 use crate::abi;
 use crate::data::Data;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Owner, Result, error};
 use crate::generalized::Generalized;
 use crate::handle::{CommHandle, Handle, RequestHandle};
+use crate::persistent::{self, Persistent};
 use crate::status::StatusOut;
 
 // Shared by all the operations that finished inside the call that started them.
@@ -43,11 +44,27 @@ impl Request {
         Self::Active(request)
     }
 
-    #[inline(always)]
-    pub fn resolve(handle: RequestHandle) -> Result<Self> {
-        Self::recognise(handle).ok_or_else(move || handle.invalid())
+    /// Takes over any other operation. `state` is dropped once it is done and the program has completed or
+    /// freed it.
+    #[allow(dead_code)]
+    pub fn owning(request: raw::Request, owner: impl Into<Owner>, state: impl Send + Sync + 'static) -> Self {
+        request.set_label(owner.into().0);
+        // SAFETY: the request has just been started, so nothing else has it.
+        unsafe { request.keep(std::sync::Arc::new(state)) };
+        Self::Active(request)
     }
 
+    /// A persistent request stands for its round, or for the null request while it is inactive.
+    #[inline(always)]
+    pub fn resolve(handle: RequestHandle) -> Result<Self> {
+        #[inline(never)]
+        fn round(handle: RequestHandle) -> Result<Request> {
+            Request::resolve(Persistent::resolve(handle)?.round())
+        }
+        Self::recognise(handle).map_or_else(move || round(handle), Ok)
+    }
+
+    /// `None` for a persistent request, as for an invalid one.
     #[inline(always)]
     pub fn recognise(handle: RequestHandle) -> Option<Self> {
         match handle.index() {
@@ -100,7 +117,7 @@ impl Request {
                 // SAFETY: a program lets one call at a time complete a request, and its handle becomes null.
                 let (outcome, failure) = unsafe { request.finish() };
                 status.set(outcome);
-                return failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(CommHandle(label))));
+                return failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(Owner(label))));
             }
             Self::Sent => status.set_sent(),
             Self::FromNobody => status.set_from_nobody(),
@@ -124,7 +141,9 @@ impl Request {
 
 #[inline(always)]
 pub fn test(slot: &Slot, flag: &Cell<c_int>, status: StatusOut) -> Result<()> {
-    let request = Request::resolve(slot.get())?;
+    let Some(request) = Request::recognise(slot.get()) else {
+        return persistent::test(slot.get(), flag, status);
+    };
     let done = request.active().is_none_or(|request| request.test());
     flag.set(done.into());
     if done { finish_tested(slot, status) } else { Ok(()) }
@@ -138,10 +157,27 @@ fn finish_tested(slot: &Slot, status: StatusOut) -> Result<()> {
 
 #[inline(always)]
 pub fn wait(slot: &Slot, status: StatusOut) -> Result<()> {
-    let waited = Request::resolve(slot.get())?.wait(status);
+    let Some(request) = Request::recognise(slot.get()) else { return persistent::wait(slot.get(), status) };
+    let waited = request.wait(status);
     // Only now, because another thread may be about to read the handle to cancel the request.
     slot.set(abi::REQUEST_NULL);
     waited
+}
+
+/// As [`test`], but the request is left as it is.
+pub fn inspect(handle: RequestHandle, flag: &Cell<c_int>, status: StatusOut) -> Result<()> {
+    let request = Request::resolve(handle)?;
+    flag.set(request.active().is_none_or(|request| request.test()).into());
+    match (request, request.generalized()) {
+        _ if flag.get() == 0 => Ok(()),
+        (_, Some(generalized)) => generalized.query(status),
+        (Request::Active(request), None) => {
+            let (outcome, failure) = request.inspect();
+            status.set(outcome);
+            failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(Owner(request.label()))))
+        }
+        _ => request.finish(status),
+    }
 }
 
 pub fn cancel(handle: RequestHandle) -> Result<()> {
@@ -160,6 +196,9 @@ pub fn complete(handle: RequestHandle) -> Result<()> {
 
 /// Gives up the handle. The operation still completes.
 pub fn free(slot: &Slot) -> Result<()> {
+    if Request::recognise(slot.get()).is_none() {
+        return persistent::free(slot.get()).map(|()| slot.set(abi::REQUEST_NULL));
+    }
     let request = resolve_not_null(slot.get())?;
     slot.set(abi::REQUEST_NULL);
     if let Some(generalized) = request.generalized() {
@@ -174,7 +213,8 @@ pub fn free(slot: &Slot) -> Result<()> {
 
 fn resolve_not_null(handle: RequestHandle) -> Result<Request> {
     match Request::resolve(handle)? {
-        Request::Null => Err(handle.invalid()),
+        Request::Null if handle == abi::REQUEST_NULL => Err(handle.invalid()),
+        Request::Null => Err(error!(Request, "{handle} is a persistent request that is not active")),
         request => Ok(request),
     }
 }

@@ -49,10 +49,14 @@ pub fn init(thread_level: c_int) -> Result<()> {
 }
 
 pub fn finalize() -> Result<()> {
+    // These callbacks are how libraries tidy up, and may still use all of MPI.
+    let tidied = [abi::COMM_SELF, abi::COMM_WORLD]
+        .map(|handle| Communicator::resolve(handle)?.details()?.attributes.clear(handle));
     port::withdraw_all();
     let finished = get()?.job.finish();
     PHASE.store(FINALIZED, Release);
-    Ok(finished?)
+    finished?;
+    tidied.into_iter().collect()
 }
 
 pub fn is_initialized() -> bool {
@@ -78,8 +82,9 @@ fn not_running() -> Error {
     error!(Other, "called {}", if is_finalized() { "after MPI_Finalize" } else { "before MPI_Init" })
 }
 
-/// Says why on one line, after whatever the program has printed, and ends the whole job.
-pub fn abort(code: c_int, why: fmt::Arguments) -> ! {
+/// Says why on one line, after whatever the program has printed, and ends the whole job. Other jobs that have a
+/// member in `along` end too.
+pub fn abort(along: Option<Communicator>, code: c_int, why: fmt::Arguments) -> ! {
     flush_c_streams();
     let job = RUNTIME.get().map(|runtime| &runtime.job);
     let who = match job {
@@ -89,7 +94,7 @@ pub fn abort(code: c_int, why: fmt::Arguments) -> ! {
     // One write, so that the lines of ranks that fail together do not mix. A failure has nowhere to go.
     let _ = io::stderr().write_all(format!("weft: {who}: {why}\n").as_bytes());
     match job {
-        Some(job) if !is_finalized() => job.abort(code),
+        Some(job) if !is_finalized() => job.abort_with(along.map_or(job.solo(), |comm| comm.group), code),
         // SAFETY: ends the process, skipping exit handlers that might call MPI again.
         _ => unsafe { libc::_exit(if code as u8 == 0 { 1 } else { code }) },
     }

@@ -47,9 +47,19 @@ impl Status {
         self.bytes_high_and_cancelled.get() & 1 == 1
     }
 
+    pub fn bytes(&self) -> usize {
+        (self.bytes_high_and_cancelled.get() as usize >> 1) << 32 | self.bytes_low.get() as usize
+    }
+
+    /// Fortran's array of integers has the same layout.
+    pub fn as_integers(&self) -> &[Cell<c_int>; abi::F_STATUS_SIZE as usize] {
+        // SAFETY: it is that many cells of 32-bit integers.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
     /// How many elements of this size arrived, if that is a whole number.
     pub fn count(&self, element_size: usize) -> Option<usize> {
-        let bytes = (self.bytes_high_and_cancelled.get() as usize >> 1) << 32 | self.bytes_low.get() as usize;
+        let bytes = self.bytes();
         bytes.is_multiple_of(element_size).then(|| bytes / element_size.max(1))
     }
 }

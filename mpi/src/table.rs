@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::null_mut;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
@@ -43,7 +44,7 @@ pub struct Table<H, T> {
     slots: Pages<AtomicPtr<T>>,
     live: AtomicU32,
     cursor: AtomicU32,
-    owns: PhantomData<(H, T)>,
+    owns: PhantomData<(H, Arc<T>)>,
 }
 
 impl<H: Handle, T: Send + Sync> Table<H, T> {
@@ -51,12 +52,12 @@ impl<H: Handle, T: Send + Sync> Table<H, T> {
         Self { slots: Pages::new(), live: AtomicU32::new(0), cursor: AtomicU32::new(0), owns: PhantomData }
     }
 
-    pub fn insert(&self, object: T) -> Result<H> {
+    pub fn insert(&self, object: impl Into<Arc<T>>) -> Result<H> {
         if self.live.fetch_add(1, Relaxed) >= INDEX_LIMIT {
             self.live.fetch_sub(1, Relaxed);
             bail!(NoMem, "all {INDEX_LIMIT} {} handles are in use", H::NOUN);
         }
-        let object = Box::into_raw(Box::new(object));
+        let object = Arc::into_raw(object.into()).cast_mut();
         loop {
             // The cursor circles a window that is at most half full, so two tries suffice on average.
             let window = (2 * self.live.load(Relaxed)).next_power_of_two();
@@ -72,22 +73,35 @@ impl<H: Handle, T: Send + Sync> Table<H, T> {
     pub fn get(&self, handle: H) -> Result<&T> {
         // Pairs with the release in `insert`.
         let object = self.slot(handle)?.load(Acquire);
-        // SAFETY: a slot holds null or a box, and `remove` is not called while the object is borrowed.
+        // SAFETY: a slot holds null or an `Arc`, and `remove` is not called while the object is borrowed.
         unsafe { object.as_ref() }.ok_or_else(move || handle.invalid())
+    }
+
+    /// A reference that outlasts the handle.
+    pub fn share(&self, handle: H) -> Result<Arc<T>> {
+        let object = self.slot(handle)?.load(Acquire);
+        if object.is_null() {
+            return Err(handle.invalid());
+        }
+        // SAFETY: as for `get`, and the new reference is counted first.
+        unsafe {
+            Arc::increment_strong_count(object);
+            Ok(Arc::from_raw(object))
+        }
     }
 
     /// Takes the object out, which makes its handle invalid.
     ///
     /// # Safety
     /// No reference that `get` gave for this handle may be used again.
-    pub unsafe fn remove(&self, handle: H) -> Result<T> {
+    pub unsafe fn remove(&self, handle: H) -> Result<Arc<T>> {
         let object = self.slot(handle)?.swap(null_mut(), AcqRel);
         if object.is_null() {
             return Err(handle.invalid());
         }
         self.live.fetch_sub(1, Relaxed);
-        // SAFETY: `insert` made this box, and the swap gave it to this thread alone.
-        Ok(*unsafe { Box::from_raw(object) })
+        // SAFETY: `insert` stored this reference, and the swap gave it to this thread alone.
+        Ok(unsafe { Arc::from_raw(object) })
     }
 
     #[inline(always)]
@@ -122,7 +136,7 @@ mod tests {
                 for (n, handle) in (0..).zip(handles) {
                     assert_eq!(TABLE.get(handle).unwrap(), &(thread, n));
                     // SAFETY: only this thread knows the handle.
-                    assert_eq!(unsafe { TABLE.remove(handle) }.unwrap(), (thread, n));
+                    assert_eq!(*unsafe { TABLE.remove(handle) }.unwrap(), (thread, n));
                 }
             }
         };

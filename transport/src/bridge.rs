@@ -277,15 +277,12 @@ impl Group {
     }
 
     pub(crate) fn duplicate_bridge(&self, sides: &Sides) -> Result<Self> {
-        let seed = sides.both.agree_on_seed()?;
-        Ok(Self::two_sided(
-            self.lane.engine(),
-            seed,
-            sides.both.members.clone(),
-            sides.is_first(),
-            self.size(),
-            self.rank(),
-        ))
+        Ok(self.reseeded_bridge(sides, sides.both.agree_on_seed()?))
+    }
+
+    pub(crate) fn reseeded_bridge(&self, sides: &Sides, seed: u64) -> Self {
+        let (engine, both) = (self.lane.engine(), sides.both.members.clone());
+        Self::two_sided(engine, seed, both, sides.is_first(), self.size(), self.rank())
     }
 
     pub(crate) fn split_bridge(&self, sides: &Sides, color: Option<u32>, key: i32) -> Result<Option<Self>> {

@@ -16,7 +16,7 @@ use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
 
 /// A context's low bits are its lane, and the next tells its collectives' messages from the application's.
 const COLLECTIVE: u64 = LANES as u64;
-const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
+pub(crate) const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
 
 /// Processes that can exchange messages, numbered by [`Rank`]. MPI calls this a communicator.
 ///

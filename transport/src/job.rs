@@ -12,11 +12,14 @@ use crate::bootstrap::{Board, Directory};
 use crate::engine::{Command, Engine, LaneState};
 use crate::members::{Member, Members};
 use crate::selection::Selection;
-use crate::service::{self, Running};
+use crate::service::{self, Errand, Running};
 use crate::{Group, Result, Settings, log};
 
 /// Sends unanswered after this long at the finish may never be, so receivers start turning theirs away too.
 const TIME_BEFORE_DECLINING: Duration = Duration::from_millis(200);
+
+/// Long enough to dial a peer. One that is stopped or out of reach must not hold an abort up for longer.
+const TIME_TO_SPREAD_AN_ABORT: Duration = Duration::from_secs(5);
 
 pub(crate) const TIME_BEFORE_EXPLAINING: Duration = Duration::from_secs(30);
 
@@ -190,10 +193,31 @@ impl Job {
 
     /// Ends every process of the job, with this exit code. A code that would read as success becomes 1.
     pub fn abort(&self, code: i32) -> ! {
-        self.directory.launcher().into_iter().for_each(|launcher| launcher.abort(code));
-        // SAFETY: this ends the process. Exit handlers are skipped, since they may try to communicate.
-        unsafe { libc::_exit(if code as u8 == 0 { 1 } else { code }) }
+        abort(&self.directory, code)
     }
+
+    /// [`Self::abort`], and the same for every other job that has a member in `group`.
+    pub fn abort_with(&self, group: &Group, code: i32) -> ! {
+        let (engine, start) = (group.lane.engine(), Instant::now());
+        let links = group.everyone().members.iter().map(|member| member.link);
+        let mut foreigners: Vec<_> =
+            links.filter(|&link| engine.peers.member_id(link).job.is_some()).collect();
+        foreigners.iter().for_each(|&link| engine.mailbox.post(Errand::Abort(link, code)));
+        while !foreigners.is_empty() && start.elapsed() < TIME_TO_SPREAD_AN_ABORT {
+            thread::sleep(Duration::from_millis(5));
+            foreigners.retain(|&link| {
+                let note = engine.peers.note(link);
+                note.loss.is_none() && !note.finished
+            });
+        }
+        self.abort(code)
+    }
+}
+
+pub(crate) fn abort(directory: &Directory, code: i32) -> ! {
+    directory.launcher().into_iter().for_each(|launcher| launcher.abort(code));
+    // SAFETY: this ends the process. Exit handlers are skipped, since they may try to communicate.
+    unsafe { libc::_exit(if code as u8 == 0 { 1 } else { code }) }
 }
 
 /// Waits until everything sent has arrived, or never can.

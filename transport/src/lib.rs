@@ -55,6 +55,7 @@ mod selection;
 mod service;
 mod settings;
 mod spawn;
+mod subgroup;
 
 pub use weft_fabric::{Fabric, Layout};
 pub use weft_launch::Program;

@@ -209,6 +209,12 @@ impl Request {
         }
     }
 
+    /// What became of a request that is done, without ending it.
+    pub fn inspect(self) -> (Status, Option<Error>) {
+        let report = self.0.operation.report();
+        (Status::of(&report), failure(self.lane(), report))
+    }
+
     /// Ends a request that is done, and says what became of it.
     ///
     /// # Safety

@@ -5,7 +5,8 @@ use std::ffi::c_void;
 use super::parameter::{Count, Parameter, parameters};
 use crate::abi;
 use crate::data::Data;
-use crate::error::Result;
+use crate::datatype::predefined;
+use crate::error::{Result, error};
 use crate::handle::DatatypeHandle;
 
 /// The address of a buffer that the program has vouched for.
@@ -30,6 +31,15 @@ impl<const WRITABLE: bool> Address<WRITABLE> {
     #[inline(always)]
     pub fn holding(self, count: Count, datatype: DatatypeHandle) -> Result<Data<WRITABLE>> {
         self.holding_blocks(1, count, datatype)
+    }
+
+    /// A buffer of packed data, given its size.
+    pub fn holding_bytes(self, size: isize) -> Result<Data<WRITABLE>> {
+        let name = self.name;
+        let size =
+            size.try_into().map_err(|_| error!(Count, "the size of {name} is {size}, which is negative"))?;
+        // SAFETY: `accept` was promised that many bytes.
+        unsafe { Data::new(self.start, name, size, predefined::PACKED) }
     }
 
     /// The buffer of a collective that has a block of `count` elements for each of `blocks` ranks.

@@ -7,11 +7,11 @@ use std::os::fd::BorrowedFd;
 use weft_transport::{Group, Names};
 
 use super::entry::functions;
-use super::parameter::{Array, ArrayIn, Count, Out, TextOut};
-use super::text::{ArgumentLists, Text, Texts};
+use super::parameter::{Array, ArrayIn, Count, Out};
+use super::text::{ArgumentLists, Text, TextOut, Texts};
 use crate::communicator::Communicator;
 use crate::dynamic::{self, Command};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::handle::{CommHandle, InfoHandle};
 use crate::info::Info;
 use crate::{abi, port, runtime};
@@ -53,24 +53,24 @@ functions! {
     }
 
     fn Comm_disconnect(comm: Out<CommHandle>) {
-        let group = Communicator::take(comm.get())?;
+        let taken = Communicator::take(comm.get())?;
         let handle = comm.replace(abi::COMM_NULL);
-        group.disconnect().map_err(|error| Error::from(error).on(handle))?;
+        taken.disconnect().map_err(|error| error.on(handle))?;
     }
 
     fn Publish_name(service_name: Text, info: InfoHandle, port_name: Text) {
         Info::hints(info)?;
-        port::publish(service_name.get()?, port_name.get()?)?;
+        port::publish(service_name.trimmed()?, port_name.get()?)?;
     }
 
     fn Lookup_name(service_name: Text, info: InfoHandle, port_name: TextOut<{ abi::MAX_PORT_NAME }>) {
         Info::hints(info)?;
-        port_name.set(Names::from_env()?.look_up(service_name.get()?)?.as_bytes());
+        port_name.set(Names::from_env()?.look_up(service_name.trimmed()?)?.as_bytes());
     }
 
     fn Unpublish_name(service_name: Text, info: InfoHandle, _port_name: Text) {
         Info::hints(info)?;
-        port::unpublish(service_name.get()?)?;
+        port::unpublish(service_name.trimmed()?)?;
     }
 
     fn Comm_spawn(
@@ -78,7 +78,7 @@ functions! {
         intercomm: Out<CommHandle>, array_of_errcodes: Array<c_int>,
     ) {
         let commands =
-            || Ok(vec![Command { name: command.get()?, args: argv.arguments(), ranks: maxprocs, info }]);
+            || Ok(vec![Command { name: command.trimmed()?, args: argv.arguments(), ranks: maxprocs, info }]);
         spawn(comm, commands, root, intercomm, array_of_errcodes)?;
     }
 
@@ -91,7 +91,8 @@ functions! {
             let count = count.get()?;
             let (ranks, infos) = (array_of_maxprocs.0.cells(count)?, array_of_info.0.cells(count)?);
             let command = |index| {
-                let (name, args) = (array_of_commands.at(index).get()?, array_of_argv.at(index).arguments());
+                let (name, args) =
+                    (array_of_commands.at(index).trimmed()?, array_of_argv.at(index, count).arguments());
                 Ok(Command { name, args, ranks: ranks[index].get(), info: infos[index].get() })
             };
             (0..count).map(command).collect()

@@ -4,10 +4,8 @@ use std::any::Any;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::communicator::Communicator;
-use crate::error::{Error, Result, error};
-use crate::handle::CommHandle;
-use crate::{abi, errhandler};
+use crate::errhandler;
+use crate::error::{Error, Owner, Result, error};
 
 /// Declares MPI functions.
 ///
@@ -18,41 +16,62 @@ use crate::{abi, errhandler};
 /// }
 /// ```
 ///
-/// exports `MPI_Bcast` and `PMPI_Bcast`, and because of `#[large]` also `MPI_Bcast_c` and `PMPI_Bcast_c`.
-/// A function refuses to run outside init and finalize unless it is marked `#[anytime]`. One with a
-/// return type cannot fail, takes no arguments and runs at any time.
+/// exports `MPI_Bcast`, Fortran's `mpi_bcast_`, and their profiling twins, and declares them in `mpi.h` and the
+/// `mpi` module.
+///
+/// | Mark | Effect |
+/// |---|---|
+/// | `#[large]` | Also exports `MPI_Bcast_c` |
+/// | `#[hot]` | Inlines the whole call into its entry points. That saves 2 ns, and is slow to compile |
+/// | `#[anytime]` | Lets it run before init and after finalize |
+/// | `#[c_only]` | Leaves Fortran out |
+///
+/// A function with a return type cannot fail, takes its arguments unchecked and runs at any time.
 ///
 /// The body sees checked values and nothing of the calling convention, which is the business of each
-/// type's [`Parameter`](super::parameter::Parameter) implementation for a binding. Another language is
-/// therefore one more binding, and one more `@export` line here.
+/// type's [`Parameter`](super::parameter::Parameter) implementation for a binding.
 macro_rules! functions {
-    ($($(#[$mark:ident])? fn $name:ident $parameters:tt $(-> $value:ty)? $body:block)*) => {
-        $(functions!(@function [$($mark)?] $name $parameters $(-> $value)? $body);)*
+    ($($(#[$mark:ident])* fn $name:ident $parameters:tt $(-> $value:ty)? $body:block)*) => {
+        $(functions!(@function [$($mark)*] $name $parameters $(-> $value)? $body);)*
 
         #[cfg(test)]
-        pub fn prototypes() -> Vec<String> {
-            let mut lines = Vec::new();
-            $(functions!(@prototypes lines [$($mark)?] $name $parameters $(-> $value)?);)*
-            lines
+        pub fn prototypes() -> Vec<$crate::c::header::Function> {
+            vec![$(functions!(@describe [$($mark)*] $name $parameters $(-> $value)?)),*]
         }
     };
 
-    (@function [] $name:ident () -> $value:ty $body:block) => {
+    (@function $marks:tt $name:ident ($($parameter:ident: $type:ty),*) -> $value:ty $body:block) => {
+        functions!(@export ["MPI_" "PMPI_"] (stringify!($name), "") ($($parameter: $type),*) -> $value $body);
+        functions!(@if c_only $marks {} {
+            functions!(@export ["mpi_" "pmpi_"] (pastey::paste!(stringify!([<$name:lower>])), "_")
+                ($($parameter: &$type),*) -> $value {
+                    $(let $parameter = *$parameter;)*
+                    $body
+                }
+            );
+        });
+    };
+    (@function $marks:tt $name:ident $parameters:tt $body:block) => {
+        functions!(@if hot $marks
+            { functions!(@bindings always guard $marks $name $parameters $body); }
+            { functions!(@bindings never guard_apart $marks $name $parameters $body); }
+        );
+    };
+    (@bindings $inline:ident $guard:ident $marks:tt $name:ident $parameters:tt $body:block) => {
         const _: () = {
-            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
-            extern "C" fn entry() -> $value $body
-            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
-            extern "C" fn twin() -> $value $body
+            functions!(@body $inline body $parameters $body);
+            functions!(@c $inline { $guard body $marks $name $parameters } $name $parameters C "");
+            functions!(@if large $marks {
+                functions!(@c never { $guard body $marks $name $parameters } $name $parameters LargeC "_c");
+            } {});
+            functions!(@if c_only $marks {} {
+                functions!(@call never $guard body $marks $name $parameters Fortran "");
+                functions!(@fortran $name [] $parameters);
+            });
         };
     };
-    (@function $mark:tt $name:ident $parameters:tt $body:block) => {
-        const _: () = {
-            functions!(@body body $parameters $body);
-            functions!(@bindings $mark { @export body $mark $name $parameters });
-        };
-    };
-    (@body $function:ident ($($parameter:ident: $type:ty),* $(,)?) $body:block) => {
-        #[inline(always)]
+    (@body $inline:ident $function:ident ($($parameter:ident: $type:ty),* $(,)?) $body:block) => {
+        #[inline($inline)]
         #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
         #[allow(unreachable_code, reason = "MPI_Abort does not return")]
         fn $function($($parameter: $type),*) -> $crate::error::Result<()> {
@@ -61,89 +80,130 @@ macro_rules! functions {
         }
     };
 
-    // Applies a rule to each binding that a function has, with the suffix of its name there.
-    (@bindings [large] { $($rule:tt)* }) => {
-        functions!($($rule)* $crate::c::parameter::C, "");
-        functions!($($rule)* $crate::c::parameter::LargeC, "_c");
-    };
-    (@bindings $mark:tt { $($rule:tt)* }) => {
-        functions!($($rule)* $crate::c::parameter::C, "");
-    };
-
-    (@export $function:ident $mark:tt $name:ident ($($parameter:ident: $type:ty),* $(,)?)
-     $binding:ty, $suffix:literal) => {
-        const _: () = {
+    // Defines `call`, which takes a binding's raw arguments and gives a code.
+    (@call $inline:ident $guard:ident $function:ident $marks:tt $name:ident
+     ($($parameter:ident: $type:ty),* $(,)?) $binding:ident $suffix:literal) => {
+        #[inline($inline)]
+        #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
+        unsafe fn call($($parameter: $crate::c::parameter::Raw<$crate::c::parameter::$binding, $type>),*)
+        -> std::ffi::c_int {
             #[allow(unused_imports, reason = "some functions have no parameters")]
-            use {std::ffi::c_int, $crate::c::parameter::Parameter};
+            use $crate::c::parameter::{$binding as Binding, Parameter};
 
-            #[inline(always)]
-            #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
-            unsafe fn call($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
-                let name = concat!("MPI_", stringify!($name), $suffix);
-                let communicator = None$(.or(<$type as Parameter<$binding>>::communicator($parameter)))*;
-                $crate::c::entry::run(name, communicator, #[inline(always)] move || {
-                    functions!(@phase $mark);
-                    $function($(
-                        // SAFETY: the program passes what the standard requires of this argument.
-                        unsafe { <$type as Parameter<$binding>>::accept($parameter, stringify!($parameter)) }?
-                    ),*)
-                })
-            }
+            let outcome = $crate::c::entry::$guard(#[inline(always)] move || {
+                functions!(@if anytime $marks {} { $crate::runtime::require_running()?; });
+                $function($(
+                    // SAFETY: the program passes what the standard requires of this argument.
+                    unsafe { <$type as Parameter<Binding>>::accept($parameter, stringify!($parameter)) }?
+                ),*)
+            });
+            let Err(error) = outcome else { return $crate::abi::SUCCESS };
+            let owner = None$(.or(<$type as Parameter<Binding>>::owner($parameter)))*;
+            $crate::c::entry::failed(concat!("MPI_", stringify!($name), $suffix), owner, error)
+        }
+    };
 
-            // Each has the whole call inlined, rather than one jumping to the other; the optimiser then
-            // merges them into one function with two names.
-            #[unsafe(export_name = concat!("MPI_", stringify!($name), $suffix))]
-            unsafe extern "C" fn entry($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
-                // SAFETY: the caller's promise is passed on.
-                unsafe { call($($parameter),*) }
-            }
-            #[unsafe(export_name = concat!("PMPI_", stringify!($name), $suffix))]
-            unsafe extern "C" fn twin($($parameter: <$type as Parameter<$binding>>::Raw),*) -> c_int {
-                // SAFETY: the caller's promise is passed on.
-                unsafe { call($($parameter),*) }
-            }
+    (@c $inline:ident { $($call:tt)* } $name:ident ($($parameter:ident: $type:ty),* $(,)?)
+     $binding:ident $suffix:literal) => {
+        const _: () = {
+            functions!(@call $inline $($call)* $binding $suffix);
+            // A hot function's twins each have the whole call inlined, rather than one jumping to the other.
+            // The optimiser then merges them into one function with two names.
+            functions!(@export ["MPI_" "PMPI_"] (stringify!($name), $suffix)
+                ($($parameter: $crate::c::parameter::Raw<$crate::c::parameter::$binding, $type>),*)
+                -> std::ffi::c_int {
+                    // SAFETY: the caller's promise is passed on.
+                    unsafe { call($($parameter),*) }
+                }
+            );
         };
     };
-    (@phase [anytime]) => {};
-    (@phase [$(large)?]) => {
-        $crate::runtime::require_running()?
+
+    // Each string's length follows the error code. Every step here makes a distinct `length` to hold one, which
+    // for any other argument has no size, and so is not passed.
+    (@fortran $name:ident [$($named:tt)*] ($parameter:ident: $type:ty $(, $($rest:tt)*)?)) => {
+        functions!(@fortran $name [$($named)* ($parameter length $type)] ($($($rest)*)?));
+    };
+    (@fortran $name:ident [$(($parameter:ident $length:ident $type:ty))*] ()) => {
+        functions!(@export ["mpi_" "pmpi_"] (pastey::paste!(stringify!([<$name:lower>])), "_")
+            (
+                $($parameter: $crate::c::fortran::Reference<$type>,)*
+                code: Option<&mut std::ffi::c_int>,
+                $($length: $crate::c::fortran::Length<$type>),*
+            ) -> () {
+                // SAFETY: the caller's promise is passed on.
+                let outcome = unsafe { call($($crate::c::fortran::Passed::receive($parameter, $length)),*) };
+                if let Some(code) = code {
+                    *code = outcome;
+                }
+            }
+        );
     };
 
-    (@prototypes $lines:ident [] $name:ident () -> $value:ty) => {
-        $lines.extend($crate::c::header::prototypes::<$value>(stringify!($name), &[]));
+    (@export [$($prefix:literal)*] ($name:expr, $suffix:literal) $signature:tt -> $value:ty $body:block) => {
+        $(const _: () = {
+            // Unit tests call no entry point, and build faster for not having them.
+            #[cfg_attr(not(test), unsafe(export_name = concat!($prefix, $name, $suffix)))]
+            #[allow(dead_code, improper_ctypes_definitions, clippy::too_many_arguments, clippy::unused_unit)]
+            unsafe extern "C" fn entry $signature -> $value $body
+        };)*
     };
-    (@prototypes $lines:ident $mark:tt $name:ident $parameters:tt) => {
-        functions!(@bindings $mark { @prototype $lines $name $parameters });
+
+    (@if hot [hot $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
+    (@if large [large $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
+    (@if anytime [anytime $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
+    (@if c_only [c_only $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
+    (@if $mark:ident [$other:ident $($rest:ident)*] $yes:tt $no:tt) => {
+        functions! { @if $mark [$($rest)*] $yes $no }
     };
-    (@prototype $lines:ident $name:ident ($($parameter:ident: $type:ty),* $(,)?)
-     $binding:ty, $suffix:literal) => {
-        $lines.extend($crate::c::header::prototypes::<std::ffi::c_int>(
-            concat!(stringify!($name), $suffix),
-            &[$($crate::c::header::parameter::<$binding, $type>(stringify!($parameter))),*],
-        ));
+    (@if $mark:ident [] $yes:tt { $($no:tt)* }) => { $($no)* };
+
+    (@describe $marks:tt $name:ident ($($parameter:ident: $type:ty),*) -> $value:ty) => {
+        $crate::c::header::Function::returning::<$value>(
+            stringify!($name),
+            vec![$($crate::c::header::Argument::plain::<$type>(stringify!($parameter))),*],
+            functions! { @if c_only $marks { false } { true } },
+        )
+    };
+    (@describe $marks:tt $name:ident $parameters:tt) => {
+        $crate::c::header::Function::new(
+            stringify!($name),
+            functions!(@arguments C $parameters),
+            functions! { @if large $marks { Some(functions!(@arguments LargeC $parameters)) } { None } },
+            functions! { @if c_only $marks { None } { Some(functions!(@arguments Fortran $parameters)) } },
+        )
+    };
+    (@arguments $binding:ident ($($parameter:ident: $type:ty),* $(,)?)) => {
+        vec![$($crate::c::header::Argument::of::<$crate::c::parameter::$binding, $type>(stringify!($parameter))),*]
     };
 }
 pub(super) use functions;
 
-/// Runs a call, and gives any error or panic to the proper error handler.
+/// Runs a call, and makes an error of any panic.
 #[inline(always)]
-pub fn run(name: &str, communicator: Option<CommHandle>, call: impl FnOnce() -> Result<()>) -> c_int {
+pub fn guard(call: impl FnOnce() -> Result<()>) -> Result<()> {
     // MPI promises nothing about its state after an internal error, so unwinding breaks no promise.
     match catch_unwind(AssertUnwindSafe(call)) {
-        Ok(Ok(())) => abi::SUCCESS,
-        Ok(Err(error)) => failed(name, communicator, error),
-        Err(panic) => failed(name, communicator, panicked(panic)),
+        Ok(outcome) => outcome,
+        Err(panic) => Err(panicked(panic)),
     }
 }
 
+/// [`guard`], compiled once for all the calls that use it.
+#[inline(always)]
+pub fn guard_apart(mut call: impl FnMut() -> Result<()>) -> Result<()> {
+    #[inline(never)]
+    fn shared(call: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        guard(call)
+    }
+    shared(&mut call)
+}
+
+/// Gives an error to the proper handler.
 #[cold]
 #[inline(never)]
-fn failed(name: &str, communicator: Option<CommHandle>, error: Error) -> c_int {
-    let error = match communicator {
-        Some(handle) if Communicator::resolve(handle).is_ok() => error.on(handle),
-        _ => error,
-    };
-    errhandler::handle(name, &error)
+pub fn failed(name: &str, owner: Option<Owner>, error: Error) -> c_int {
+    errhandler::handle(name, &owner.into_iter().fold(error, Error::on))
 }
 
 #[cold]
@@ -156,13 +216,11 @@ fn panicked(panic: Box<dyn Any + Send>) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::errhandler::Errhandler;
     use crate::error_code;
 
     #[test]
     fn a_panic_becomes_an_internal_error() {
-        Errhandler::resolve(abi::ERRORS_RETURN).unwrap().attach(abi::COMM_SELF);
-        let code = run("MPI_Barrier", None, || panic!("out of step"));
+        let code = failed("MPI_Barrier", Some(Owner::FILE), guard(|| panic!("out of step")).unwrap_err());
         let text = error_code::describe(code).unwrap();
         assert_eq!(text, b"MPI_ERR_INTERN: MPI_Barrier: a bug in Weft: out of step");
     }

@@ -6,25 +6,40 @@ use std::thread;
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
 use super::entry::functions;
-use super::parameter::{AddressOut, Opaque, Out, TextOut};
+use super::parameter::{AddressOut, C, Fortran, Opaque, Out, Parameter, parameters_in};
+use super::text::TextOut;
+use crate::communicator::Communicator;
+use crate::error::Result;
 use crate::handle::{CommHandle, InfoHandle};
 use crate::{abi, memory, runtime};
 
 const LIBRARY_VERSION: &str = concat!(
     "Weft ",
     env!("CARGO_PKG_VERSION"),
-    ", with the MPICH ABI. It implements part of MPI 3.1: the functions that its mpi.h declares."
+    ", with the MPICH ABI. It implements MPI 3.1 without MPI-IO and the tool interface, and MPI 4's large counts ",
+    "and persistent collectives."
 );
+
+// The command line, which only C passes.
+struct Argc;
+struct Argv;
+
+parameters_in! {
+    [C] (_: *mut c_int, _) -> Argc { Ok(Self) }
+    [C] (_: *mut *mut *mut c_char, _) -> Argv { Ok(Self) }
+    [Fortran] (_: (), _) -> Argc { Ok(Self) }
+    [Fortran] (_: (), _) -> Argv { Ok(Self) }
+}
 
 functions! {
     #[anytime]
-    fn Init(_argc: Opaque<c_int>, _argv: Opaque<*mut *mut c_char>) {
+    fn Init(_argc: Argc, _argv: Argv) {
         runtime::init(abi::THREAD_SINGLE)?;
     }
 
     #[anytime]
     fn Init_thread(
-        _argc: Opaque<c_int>, _argv: Opaque<*mut *mut c_char>, required: c_int, provided: Out<c_int>,
+        _argc: Argc, _argv: Argv, required: c_int, provided: Out<c_int>,
     ) {
         runtime::init(required)?;
         provided.set(required);
@@ -35,8 +50,9 @@ functions! {
     }
 
     #[anytime]
-    fn Abort(_comm: CommHandle, errorcode: c_int) {
-        runtime::abort(errorcode, format_args!("MPI_Abort was called with code {errorcode}"));
+    fn Abort(comm: CommHandle, errorcode: c_int) {
+        let along = Communicator::resolve(comm).ok();
+        runtime::abort(along, errorcode, format_args!("MPI_Abort was called with code {errorcode}"));
     }
 
     #[anytime]
@@ -79,6 +95,11 @@ functions! {
 
     fn Wtick() -> f64 {
         seconds(clock_getres(ClockId::Monotonic))
+    }
+
+    // Only a profiler, which replaces this function, has anything to do.
+    fn Pcontrol(_level: c_int) -> c_int {
+        abi::SUCCESS
     }
 
     fn Alloc_mem(size: isize, info: InfoHandle, baseptr: AddressOut) {

@@ -3,24 +3,29 @@
 use std::ffi::c_int;
 
 use super::entry::functions;
-use super::parameter::{Out, TextOut};
-use super::text::Text;
+use super::parameter::Out;
+use super::text::{Text, TextOut};
 use crate::communicator::Communicator;
 use crate::errhandler::{self, Errhandler, HandlerFunction};
-use crate::error::{Error, error};
-use crate::handle::ErrhandlerHandle;
+use crate::error::Error;
+use crate::handle::{CommHandle, ErrhandlerHandle, WinHandle};
 use crate::{abi, error_code};
 
 functions! {
     fn Comm_create_errhandler(
-        comm_errhandler_fn: Option<HandlerFunction>, errhandler: Out<ErrhandlerHandle>,
+        comm_errhandler_fn: Option<HandlerFunction<CommHandle>>, errhandler: Out<ErrhandlerHandle>,
     ) {
-        let function = comm_errhandler_fn.ok_or_else(|| error!(Arg, "comm_errhandler_fn is a null pointer"))?;
-        errhandler.set(Errhandler::create(function)?);
+        errhandler.set(Errhandler::create(comm_errhandler_fn)?);
+    }
+
+    fn Win_create_errhandler(
+        win_errhandler_fn: Option<HandlerFunction<WinHandle>>, errhandler: Out<ErrhandlerHandle>,
+    ) {
+        errhandler.set(Errhandler::create(win_errhandler_fn)?);
     }
 
     fn Comm_set_errhandler(comm: Communicator, errhandler: Errhandler) {
-        errhandler.attach(comm.handle);
+        errhandler.attach(comm.handle)?;
     }
 
     fn Comm_get_errhandler(comm: Communicator, errhandler: Out<ErrhandlerHandle>) {

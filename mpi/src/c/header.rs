@@ -2,14 +2,18 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use super::fortran::Characters;
 use super::parameter::Parameter;
+use super::unsupported::{CALLBACKS, Callback, File, Offset};
 use super::{
-    collective, communicator, completion, datatype, dynamic, environment, errors, group, info, point_to_point,
+    attribute, collective, communicator, completion, conversion, datatype, dynamic, environment, errors,
+    group, info, legacy, pack, point_to_point, send_modes, topology, unsupported,
 };
+use crate::attribute::{CopyFunction, DeleteFunction};
 use crate::errhandler::HandlerFunction;
 use crate::error::Class;
 use crate::generalized::{CancelFunction, FreeFunction, QueryFunction};
-use crate::handle::{self, Handle};
+use crate::handle::{self, CommHandle, DatatypeHandle, Handle, WinHandle};
 use crate::status::Status;
 use crate::{abi, op};
 
@@ -36,7 +40,19 @@ spellings! {
     i64 => "MPI_Count",
     isize => "MPI_Aint",
     Status => "MPI_Status",
-    Option<HandlerFunction> => "MPI_Comm_errhandler_function *",
+    // No argument at all.
+    () => "",
+    [c_int; 3] => "int[3]",
+    File => "MPI_File",
+    Offset => "MPI_Offset",
+    Option<HandlerFunction<CommHandle>> => "MPI_Comm_errhandler_function *",
+    Option<HandlerFunction<WinHandle>> => "MPI_Win_errhandler_function *",
+    Option<CopyFunction<CommHandle>> => "MPI_Comm_copy_attr_function *",
+    Option<DeleteFunction<CommHandle>> => "MPI_Comm_delete_attr_function *",
+    Option<CopyFunction<DatatypeHandle>> => "MPI_Type_copy_attr_function *",
+    Option<DeleteFunction<DatatypeHandle>> => "MPI_Type_delete_attr_function *",
+    Option<CopyFunction<WinHandle>> => "MPI_Win_copy_attr_function *",
+    Option<DeleteFunction<WinHandle>> => "MPI_Win_delete_attr_function *",
     Option<QueryFunction> => "MPI_Grequest_query_function *",
     Option<FreeFunction> => "MPI_Grequest_free_function *",
     Option<CancelFunction> => "MPI_Grequest_cancel_function *",
@@ -54,49 +70,157 @@ impl<T: Spelled> Spelled for *const T {
     }
 }
 
-/// A value that can be written in C.
+impl<P: Spelled> Spelled for Characters<P> {
+    fn spelling() -> String {
+        P::spelling()
+    }
+}
+
+impl<const KIND: usize> Spelled for Callback<KIND> {
+    fn spelling() -> String {
+        format!("{} *", CALLBACKS[KIND])
+    }
+}
+
+/// A value that a constant can have.
 pub trait Literal {
-    fn literal(self) -> String;
+    /// Its bits, and its C type if it is a handle.
+    fn literal(self) -> (c_int, Option<String>);
 }
 
 impl Literal for c_int {
-    fn literal(self) -> String {
-        if self < 0 { format!("({self})") } else { self.to_string() }
+    fn literal(self) -> (c_int, Option<String>) {
+        (self, None)
     }
 }
 
 impl<H: Handle + Spelled> Literal for H {
-    fn literal(self) -> String {
-        format!("(({}){self})", H::spelling())
+    fn literal(self) -> (c_int, Option<String>) {
+        (self.bits() as c_int, Some(H::spelling()))
     }
 }
 
-pub fn define(name: &str, value: impl Literal) -> String {
-    format!("#define MPI_{name} {}", value.literal())
+pub struct Constant {
+    pub name: String,
+    pub value: c_int,
+    pub handle: Option<String>,
 }
 
-pub fn parameter<B, P: Parameter<B, Raw: Spelled>>(name: &str) -> String {
-    declare::<P::Raw>(name.trim_start_matches('_'))
+pub fn define(name: &str, value: impl Literal) -> Constant {
+    let (value, handle) = value.literal();
+    Constant { name: format!("MPI_{name}"), value, handle }
 }
 
-pub fn prototypes<R: Spelled>(name: &str, parameters: &[String]) -> [String; 2] {
-    let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
-    ["MPI", "PMPI"].map(|prefix| format!("{} {prefix}_{name}({parameters});", R::spelling()))
+fn definition(Constant { name, value, handle }: Constant) -> String {
+    match handle {
+        Some(handle) => format!("#define {name} (({handle}){value:#010x})"),
+        None if value < 0 => format!("#define {name} ({value})"),
+        None => format!("#define {name} {value}"),
+    }
+}
+
+#[derive(Clone)]
+pub struct Argument {
+    pub name: String,
+    /// Its type in C.
+    pub spelling: String,
+    pub single: bool,
+}
+
+impl Argument {
+    pub fn of<B, P: Parameter<B, Raw: Spelled>>(name: &str) -> Self {
+        Self { single: P::SINGLE, ..Self::plain::<P::Raw>(name) }
+    }
+
+    pub fn plain<T: Spelled>(name: &str) -> Self {
+        Self { name: name.trim_start_matches('_').into(), spelling: T::spelling(), single: false }
+    }
+
+    fn declaration(&self) -> String {
+        match self.spelling.as_str() {
+            "int[3] *" => format!("int {}[][3]", self.name),
+            spelling => joined(spelling, &self.name),
+        }
+    }
+}
+
+/// A function's arguments in each binding that it has.
+pub struct Function {
+    pub name: &'static str,
+    /// The C type that it returns, unless that is an error code.
+    pub value: Option<String>,
+    c: Vec<Argument>,
+    large: Option<Vec<Argument>>,
+    pub fortran: Option<Vec<Argument>>,
+}
+
+impl Function {
+    pub fn new(
+        name: &'static str,
+        c: Vec<Argument>,
+        large: Option<Vec<Argument>>,
+        fortran: Option<Vec<Argument>>,
+    ) -> Self {
+        let passed = |all: Vec<Argument>| all.into_iter().filter(|one| !one.spelling.is_empty()).collect();
+        Self { name, value: None, c: passed(c), large: large.map(passed), fortran: fortran.map(passed) }
+    }
+
+    pub fn returning<T: Spelled>(name: &'static str, arguments: Vec<Argument>, in_fortran: bool) -> Self {
+        let fortran = in_fortran.then(|| arguments.clone());
+        Self { value: Some(T::spelling()), ..Self::new(name, arguments, None, fortran) }
+    }
+
+    fn prototypes(self) -> Vec<String> {
+        let Self { name, value, c, large, .. } = self;
+        let value = value.unwrap_or("int".into());
+        let mut lines = Vec::new();
+        for (suffix, arguments) in [("", c)].into_iter().chain(large.map(|large| ("_c", large))) {
+            let mut list: Vec<_> = arguments.iter().map(Argument::declaration).collect();
+            list.extend((name == "Pcontrol").then(|| "...".into()));
+            let list = if list.is_empty() { "void".into() } else { list.join(", ") };
+            lines.extend(["MPI", "PMPI"].map(|prefix| format!("{value} {prefix}_{name}{suffix}({list});")));
+        }
+        lines
+    }
 }
 
 fn declare<T: Spelled>(name: &str) -> String {
-    let spelling = T::spelling();
+    joined(&T::spelling(), name)
+}
+
+fn joined(spelling: &str, name: &str) -> String {
     let gap = if spelling.ends_with('*') { "" } else { " " };
     format!("{spelling}{gap}{name}")
 }
 
 fn types() -> Vec<String> {
     let handles = handle::C_TYPES.iter().map(|name| format!("typedef int {name};"));
-    let numbers = ["typedef long MPI_Aint;", "typedef long long MPI_Count;", "typedef long long MPI_Offset;"];
+    let numbers = [
+        "typedef struct weft_file *MPI_File;",
+        "typedef long MPI_Aint;",
+        "typedef long long MPI_Count;",
+        "typedef long long MPI_Offset;",
+        "typedef int MPI_Fint;",
+    ];
     let fields: String = Status::C_FIELDS.iter().map(|name| format!("    int {name};\n")).collect();
     let status = format!("\ntypedef struct MPI_Status {{\n{fields}}} MPI_Status;");
     let functions = [
         "\ntypedef void MPI_Comm_errhandler_function(MPI_Comm *, int *, ...);",
+        "typedef void MPI_Win_errhandler_function(MPI_Win *, int *, ...);",
+        "typedef void MPI_File_errhandler_function(MPI_File *, int *, ...);",
+        "typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn, MPI_Handler_function;",
+        "typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;",
+        "typedef MPI_File_errhandler_function MPI_File_errhandler_fn;",
+        "typedef int MPI_Comm_copy_attr_function(MPI_Comm, int, void *, void *, void *, int *);",
+        "typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void *, void *);",
+        "typedef int MPI_Type_copy_attr_function(MPI_Datatype, int, void *, void *, void *, int *);",
+        "typedef int MPI_Type_delete_attr_function(MPI_Datatype, int, void *, void *);",
+        "typedef int MPI_Win_copy_attr_function(MPI_Win, int, void *, void *, void *, int *);",
+        "typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);",
+        "typedef MPI_Comm_copy_attr_function MPI_Copy_function;",
+        "typedef MPI_Comm_delete_attr_function MPI_Delete_function;",
+        "typedef int MPI_Datarep_conversion_function(void *, MPI_Datatype, int, void *, MPI_Offset, void *);",
+        "typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *, void *);",
         "typedef int MPI_Grequest_query_function(void *, MPI_Status *);",
         "typedef int MPI_Grequest_free_function(void *);",
         "typedef int MPI_Grequest_cancel_function(void *, int);",
@@ -112,37 +236,72 @@ fn addresses() -> Vec<String> {
         "#define MPI_ARGV_NULL ((char **)0)".to_owned(),
         "#define MPI_ARGVS_NULL ((char ***)0)".to_owned(),
         "#define MPI_ERRCODES_IGNORE ((int *)0)".to_owned(),
+        "#define MPI_BOTTOM ((void *)0)".to_owned(),
+        "#define MPI_FILE_NULL ((MPI_File)0)".to_owned(),
+        "extern int *const MPI_UNWEIGHTED, *const MPI_WEIGHTS_EMPTY;".to_owned(),
+        "extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;".to_owned(),
     ]
 }
 
-fn error_classes() -> Vec<String> {
-    Class::ALL.iter().map(|&class| format!("#define {} {}", class.name(), class as c_int)).collect()
+fn callbacks() -> Vec<String> {
+    let mut lines = vec![
+        "MPI_Copy_function MPIR_Dup_fn;".to_owned(),
+        "#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)".to_owned(),
+    ];
+    // Every kind of handle is an `int`, so the types for communicators do for all.
+    for prefix in ["MPI", "MPI_COMM", "MPI_TYPE", "MPI_WIN"] {
+        lines.push(format!("#define {prefix}_DUP_FN MPIR_Dup_fn"));
+        lines.push(format!("#define {prefix}_NULL_COPY_FN ((MPI_Copy_function *)0)"));
+        lines.push(format!("#define {prefix}_NULL_DELETE_FN ((MPI_Delete_function *)0)"));
+    }
+    lines
+}
+
+pub fn constants() -> Vec<(&'static str, Vec<Constant>)> {
+    let class = |&class: &Class| Constant { name: class.name().into(), value: class as c_int, handle: None };
+    vec![
+        ("Constants", abi::definitions()),
+        ("Predefined datatypes", crate::datatype::predefined::definitions()),
+        ("Predefined operations", op::definitions()),
+        ("Error classes", Class::ALL.iter().map(class).collect()),
+    ]
+}
+
+pub fn sections() -> Vec<(&'static str, Vec<Function>)> {
+    vec![
+        ("Environment", environment::prototypes()),
+        ("Errors", errors::prototypes()),
+        ("Info objects", info::prototypes()),
+        ("Attributes", attribute::prototypes()),
+        ("Groups", group::prototypes()),
+        ("Communicators", communicator::prototypes()),
+        ("Topologies", topology::prototypes()),
+        ("Dynamic processes", dynamic::prototypes()),
+        ("Datatypes", datatype::prototypes()),
+        ("Packing", pack::prototypes()),
+        ("Point-to-point", point_to_point::prototypes()),
+        ("Other send modes", send_modes::prototypes()),
+        ("Completion", completion::prototypes()),
+        ("Collectives", collective::prototypes()),
+        ("Between C and Fortran", conversion::prototypes()),
+        ("Names from MPI-1", legacy::prototypes()),
+        ("MPI-IO: each of these returns MPI_ERR_UNSUPPORTED_OPERATION", unsupported::prototypes()),
+    ]
 }
 
 #[test]
 fn the_header_matches_the_declarations() {
-    let sections = [
-        ("Types", types()),
-        ("Constants", abi::definitions()),
-        ("Special addresses", addresses()),
-        ("Predefined datatypes", crate::datatype::predefined::definitions()),
-        ("Predefined operations", op::definitions()),
-        ("Error classes", error_classes()),
-        ("Environment", environment::prototypes()),
-        ("Errors", errors::prototypes()),
-        ("Info objects", info::prototypes()),
-        ("Groups", group::prototypes()),
-        ("Communicators", communicator::prototypes()),
-        ("Dynamic processes", dynamic::prototypes()),
-        ("Datatypes", datatype::prototypes()),
-        ("Point-to-point", point_to_point::prototypes()),
-        ("Completion", completion::prototypes()),
-        ("Collectives", collective::prototypes()),
-    ];
-    let body = sections.map(|(title, lines)| format!("/* {title} */\n{}\n", lines.join("\n"))).join("\n");
+    let mut parts = vec![("Types", types()), ("Special addresses", addresses()), ("Callbacks", callbacks())];
+    for (title, constants) in constants() {
+        parts.push((title, constants.into_iter().map(definition).collect()));
+    }
+    for (title, functions) in sections() {
+        parts.push((title, functions.into_iter().flat_map(Function::prototypes).collect()));
+    }
+    let parts = parts.into_iter().map(|(title, lines)| format!("/* {title} */\n{}\n", lines.join("\n")));
+    let body = parts.collect::<Vec<_>>().join("\n");
     let header = format!(
         r#"/* Weft's MPI interface for C, binary compatible with MPICH and Intel MPI.
- * Every function declared here is implemented.
  *
  * Generated from mpi/src by `UPDATE_EXPECT=1 cargo test -p weft-mpi --lib`.
  */

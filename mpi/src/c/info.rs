@@ -1,10 +1,10 @@
 //! Info objects.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 
 use super::entry::functions;
-use super::parameter::{Array, Out, TextOut};
-use super::text::Text;
+use super::parameter::{Caller, Out, length};
+use super::text::{Text, TextBuffer, TextOut};
 use crate::abi;
 use crate::error::{Result, error};
 use crate::handle::InfoHandle;
@@ -29,30 +29,34 @@ functions! {
 
     #[anytime]
     fn Info_set(info: &'static Info, key: Text, value: Text) {
-        info.set(key.get()?, value.get()?)?;
+        info.set(key.trimmed()?, value.trimmed()?)?;
     }
 
     #[anytime]
     fn Info_delete(info: &'static Info, key: Text) {
-        info.delete(key.get()?)?;
+        info.delete(key.trimmed()?)?;
     }
 
     #[anytime]
-    fn Info_get(info: &'static Info, key: Text, valuelen: c_int, value: Array<c_char>, flag: Out<c_int>) {
+    fn Info_get(info: &'static Info, key: Text, valuelen: c_int, value: TextBuffer, flag: Out<c_int>) {
         let room = length("valuelen", valuelen)? + 1;
         if let Some(found) = find(info, key, flag)? {
-            value.set_text(room, &found)?;
+            value.room(room)?.set(&found);
         }
     }
 
     #[anytime]
     fn Info_get_string(
-        info: &'static Info, key: Text, buflen: Out<c_int>, value: Array<c_char>, flag: Out<c_int>,
+        info: &'static Info, key: Text, buflen: Out<c_int>, value: TextBuffer, flag: Out<c_int>,
+        caller: Caller,
     ) {
-        let room = length("buflen", buflen.get())?;
+        // Only C's length counts a terminator.
+        let (room, terminator) = (length("buflen", buflen.get())?, usize::from(caller != Caller::Fortran));
         if let Some(found) = find(info, key, flag)? {
-            value.set_text(room, &found)?;
-            buflen.set(found.len() as c_int + 1);
+            if room > 0 {
+                value.room(room + 1 - terminator)?.set(&found);
+            }
+            buflen.set((found.len() + terminator) as c_int);
         }
     }
 
@@ -77,9 +81,5 @@ functions! {
 }
 
 fn find(info: &Info, key: Text, flag: Out<c_int>) -> Result<Option<Vec<u8>>> {
-    info.get(key.get()?).inspect(|found| flag.set(found.is_some().into()))
-}
-
-fn length(name: &str, value: c_int) -> Result<usize> {
-    value.try_into().map_err(|_| error!(Arg, "{name} is {value}, which is negative"))
+    info.get(key.trimmed()?).inspect(|found| flag.set(found.is_some().into()))
 }

@@ -1,17 +1,17 @@
-//! How each kind of argument arrives from C, and what is checked before a function's body sees it.
+//! How each kind of argument arrives, and what is checked before a function's body sees it.
 //!
 //! This file and its neighbour for buffers are where the program is taken at its word about pointers.
 //! The values made here are used only during the call that they were made for.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::slice;
 
 use crate::abi;
 use crate::communicator::Communicator;
 use crate::datatype::Datatype;
 use crate::errhandler::{Errhandler, HandlerFunction};
-use crate::error::{Result, bail, error};
+use crate::error::{Owner, Result, bail, error};
 use crate::generalized::{CancelFunction, FreeFunction, QueryFunction};
 use crate::group::Roster;
 use crate::handle::{
@@ -25,6 +25,9 @@ use crate::status::{Status, StatusOut};
 pub trait Parameter<B>: Sized {
     /// What the program passes.
     type Raw: Copy;
+    /// Whether a pointer leads to one value rather than to an array, which Fortran's interfaces must say.
+    #[cfg(test)]
+    const SINGLE: bool = false;
 
     /// Checks the argument, which errors call `name`.
     ///
@@ -33,22 +36,36 @@ pub trait Parameter<B>: Sized {
     /// and for as long, as the standard requires given the call's other arguments.
     unsafe fn accept(raw: Self::Raw, name: &'static str) -> Result<Self>;
 
-    /// The communicator, if this is the argument whose handler takes the call's errors.
+    /// The communicator or window, if this is a valid one whose handler takes the call's errors.
     #[inline(always)]
-    fn communicator(_raw: Self::Raw) -> Option<CommHandle> {
+    fn owner(_raw: Self::Raw) -> Option<Owner> {
         None
     }
 }
+
+/// What the program passes for a `P` in the binding `B`.
+pub type Raw<B, P> = <P as Parameter<B>>::Raw;
 
 /// The C binding with `int` counts.
 pub enum C {}
 /// The C binding with `MPI_Count` counts, whose function names end in `_c`.
 pub enum LargeC {}
+/// The Fortran binding, once [its references](super::fortran) have been followed.
+pub enum Fortran {}
 
-/// What differs between the two C bindings.
+/// Which binding a call came through. As a parameter, it is one that the program does not pass.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    C,
+    LargeC,
+    Fortran,
+}
+
+/// What differs between the bindings.
 pub trait CBinding {
+    const CALLER: Caller;
     type Count: Copy + Into<i64> + 'static;
-    /// 64 bits wide in both, but spelled differently.
+    /// 64 bits wide in all, but spelled differently.
     type Displacement: Copy;
 
     fn count_out(out: Out<Self::Count>) -> CountOut;
@@ -56,6 +73,7 @@ pub trait CBinding {
 }
 
 impl CBinding for C {
+    const CALLER: Caller = Caller::C;
     type Count = c_int;
     type Displacement = isize;
 
@@ -68,7 +86,22 @@ impl CBinding for C {
     }
 }
 
+impl CBinding for Fortran {
+    const CALLER: Caller = Caller::Fortran;
+    type Count = c_int;
+    type Displacement = isize;
+
+    fn count_out(out: Out<c_int>) -> CountOut {
+        C::count_out(out)
+    }
+
+    fn displacement(raw: isize) -> isize {
+        raw
+    }
+}
+
 impl CBinding for LargeC {
+    const CALLER: Caller = Caller::LargeC;
     type Count = i64;
     type Displacement = i64;
 
@@ -81,13 +114,14 @@ impl CBinding for LargeC {
     }
 }
 
-/// Implements [`Parameter`] for both C bindings, the one in use being `B`.
+/// Implements [`Parameter`] for every binding, the one in use being `B`.
 macro_rules! parameters {
     ($(
-        $(for<$generic:ident>)? ($raw:ident: $raw_type:ty, $name:pat) -> $type:ty $accept:block
+        $(for<$generic:ident>)? ($raw:ident: $raw_type:ty, $name:pat) -> $type:ty $(where $single:ident)? $accept:block
     )*) => {$(
         impl<B: $crate::c::parameter::CBinding, $($generic: 'static)?> Parameter<B> for $type {
             type Raw = $raw_type;
+            $(#[cfg(test)] const $single: bool = true;)?
 
             #[inline(always)]
             unsafe fn accept($raw: $raw_type, $name: &'static str) -> Result<Self> $accept
@@ -96,18 +130,41 @@ macro_rules! parameters {
 }
 pub(super) use parameters;
 
+/// As [`parameters!`], for the listed bindings alone.
+macro_rules! parameters_in {
+    ($([$($binding:ident)*] $arguments:tt -> $type:ty $(where $single:ident)? { $($accept:tt)* })*) => {
+        $(parameters_in!(@each [$($binding)*] $arguments $type, [$($single)?] { $($accept)* });)*
+    };
+    (@each [$($binding:ident)*] $arguments:tt $type:ty, $single:tt $accept:tt) => {
+        $(parameters_in!(@one $binding $arguments $type, $single $accept);)*
+    };
+    (@one $binding:ident ($raw:tt: $raw_type:ty, $name:pat) $type:ty, [$($single:ident)?] $accept:block) => {
+        impl Parameter<$binding> for $type {
+            type Raw = $raw_type;
+            $(#[cfg(test)] const $single: bool = true;)?
+
+            unsafe fn accept($raw: $raw_type, $name: &'static str) -> Result<Self> $accept
+        }
+    };
+}
+pub(super) use parameters_in;
+
 parameters! {
     (raw: c_int, _) -> c_int { Ok(raw) }
     (raw: isize, _) -> isize { Ok(raw) }
+    (raw: i64, _) -> i64 { Ok(raw) }
+    (_raw: (), _) -> Caller { Ok(B::CALLER) }
+    (raw: *const c_void, _) -> Location { Ok(Self(raw)) }
+    (raw: ErrhandlerHandle, _) -> ErrhandlerHandle { Ok(raw) }
     (raw: DatatypeHandle, _) -> DatatypeHandle { Ok(raw) }
-    (raw: DatatypeHandle, _) -> &'static Datatype { Ok(Datatype::resolve(raw)?) }
+    (raw: DatatypeHandle, _) -> &'static Datatype { Datatype::resolve(raw) }
     (raw: CommHandle, _) -> CommHandle { Ok(raw) }
     (raw: InfoHandle, _) -> InfoHandle { Ok(raw) }
     (raw: ErrhandlerHandle, _) -> Errhandler { Errhandler::resolve(raw) }
     (raw: InfoHandle, _) -> &'static Info { Info::resolve(raw) }
-    (raw: GroupHandle, _) -> Roster { Roster::resolve(raw) }
+    (raw: GroupHandle, _) -> Roster<'static> { Roster::resolve(raw) }
     (raw: RequestHandle, _) -> RequestHandle { Ok(raw) }
-    (raw: Option<HandlerFunction>, _) -> Option<HandlerFunction> { Ok(raw) }
+    for<H> (raw: Option<HandlerFunction<H>>, _) -> Option<HandlerFunction<H>> { Ok(raw) }
     (raw: Option<QueryFunction>, _) -> Option<QueryFunction> { Ok(raw) }
     (raw: Option<FreeFunction>, _) -> Option<FreeFunction> { Ok(raw) }
     (raw: Option<CancelFunction>, _) -> Option<CancelFunction> { Ok(raw) }
@@ -117,7 +174,7 @@ parameters! {
     (raw: B::Displacement, _) -> Displacement { Ok(Self(B::displacement(raw))) }
 
     for<T> (raw: *mut T, _) -> Opaque<T> { Ok(Self(raw)) }
-    for<T> (raw: *mut T, name) -> Out<T> {
+    for<T> (raw: *mut T, name) -> Out<T> where SINGLE {
         // SAFETY: it is null or valid, and a `Cell` allows other arguments to point at the same place.
         unsafe { borrow(raw.cast(), name) }
     }
@@ -125,11 +182,11 @@ parameters! {
         // SAFETY: as for any other `Out`.
         unsafe { borrow(raw.cast(), name) }.map(Self)
     }
-    (raw: *mut B::Count, name) -> CountOut {
+    (raw: *mut B::Count, name) -> CountOut where SINGLE {
         // SAFETY: as for any other `Out`.
         unsafe { borrow(raw.cast(), name) }.map(B::count_out)
     }
-    (raw: *mut B::Displacement, name) -> DisplacementOut {
+    (raw: *mut B::Displacement, name) -> DisplacementOut where SINGLE {
         // SAFETY: as for any other `Out`, a displacement being as wide as `isize` in either binding.
         unsafe { borrow(raw.cast(), name) }.map(Self)
     }
@@ -164,9 +221,10 @@ impl<B: CBinding> Parameter<B> for Communicator {
         Self::resolve(raw)
     }
 
-    #[inline(always)]
-    fn communicator(raw: CommHandle) -> Option<CommHandle> {
-        Some(raw)
+    #[cold]
+    #[inline(never)]
+    fn owner(raw: CommHandle) -> Option<Owner> {
+        Self::resolve(raw).ok().map(|_| raw.into())
     }
 }
 
@@ -199,11 +257,19 @@ impl Count {
     }
 }
 
+/// An argument that is a length, but not a count of a datatype's elements.
+pub fn length(name: &'static str, value: c_int) -> Result<usize> {
+    value.try_into().map_err(|_| error!(Arg, "{name} is {value}, which is negative"))
+}
+
 /// A distance in bytes: an `MPI_Aint`, or an `MPI_Count` in a `_c` function.
 pub struct Displacement(pub isize);
 
 /// A pointer that is never followed, and so may be null.
 pub struct Opaque<T>(pub *mut T);
+
+/// The same, where C declares it `const`.
+pub struct Location(pub *const c_void);
 
 /// Where a result goes, or a value that the call replaces.
 pub type Out<T> = &'static Cell<T>;
@@ -215,6 +281,14 @@ pub enum CountOut {
 }
 
 impl CountOut {
+    /// For a count that the call advances.
+    pub fn get(&self) -> isize {
+        match self {
+            Self::Int(out) => out.get() as isize,
+            Self::Large(out) => out.get() as isize,
+        }
+    }
+
     /// Writes `MPI_UNDEFINED` for a count that does not exist or does not fit.
     pub fn set(self, count: Option<usize>) {
         fn fit<T: TryFrom<usize> + From<c_int>>(count: Option<usize>) -> T {
@@ -236,32 +310,6 @@ pub struct AddressOut(pub Out<*mut c_void>);
 /// A status that the call changes.
 pub struct StatusInOut(pub &'static Status);
 
-/// Where a string goes, with room for `ROOM` bytes including the terminator.
-pub struct TextOut<const ROOM: c_int>(&'static [Cell<c_char>]);
-
-impl<B: CBinding, const ROOM: c_int> Parameter<B> for TextOut<ROOM> {
-    type Raw = *mut c_char;
-
-    unsafe fn accept(raw: *mut c_char, name: &'static str) -> Result<Self> {
-        Array { first: raw, name }.cells(ROOM as usize).map(Self)
-    }
-}
-
-impl<const ROOM: c_int> TextOut<ROOM> {
-    /// Writes as much as fits, and gives the length written.
-    pub fn set(self, text: &[u8]) -> c_int {
-        write_text(self.0, text)
-    }
-}
-
-fn write_text(room: &[Cell<c_char>], text: &[u8]) -> c_int {
-    let text = &text[..text.len().min(room.len().saturating_sub(1))];
-    for (place, &byte) in room.iter().zip(text.iter().chain([&0])) {
-        place.set(byte as c_char);
-    }
-    text.len() as c_int
-}
-
 /// An [`Array`] that the call only reads.
 pub struct ArrayIn<T>(pub Array<T>);
 
@@ -272,6 +320,16 @@ pub struct Array<T> {
 }
 
 impl<T> Array<T> {
+    /// `first` is an argument that the program has vouched for.
+    pub(super) fn new(first: *mut T, name: &'static str) -> Self {
+        Self { first, name }
+    }
+
+    /// Whether it is this special address.
+    pub fn is_at(&self, address: *mut T) -> bool {
+        self.first == address
+    }
+
     #[inline(always)]
     pub fn cells(self, length: usize) -> Result<&'static [Cell<T>]> {
         Array { first: self.first.cast::<Cell<T>>(), name: self.name }.slice(length)
@@ -294,10 +352,17 @@ impl<T> Array<T> {
     }
 }
 
-impl Array<c_char> {
-    /// Writes as much of a string as fits in `room` bytes with its terminator.
-    pub fn set_text(self, room: usize, text: &[u8]) -> Result<c_int> {
-        Ok(write_text(self.cells(room)?, text))
+impl<T: Copy + 'static> Array<T> {
+    /// The array is at least as long as `values`.
+    pub fn write(self, values: &[T]) -> Result<()> {
+        self.cells(values.len())?.iter().zip(values).for_each(|(place, &value)| place.set(value));
+        Ok(())
+    }
+}
+
+impl<T: Copy + 'static> ArrayIn<T> {
+    pub fn read(self, length: usize) -> Result<Vec<T>> {
+        Ok(self.0.slice(length)?.to_vec())
     }
 }
 

@@ -1,34 +1,31 @@
 //! Sends, receives and probes.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
+use std::ptr;
 
 use weft_transport::raw::Mode;
 
 use super::buffer::{Input, Output};
 use super::entry::functions;
-use super::parameter::{Count, Out};
+use super::parameter::{AddressOut, Caller, Count, CountOut, Opaque, Out};
 use crate::communicator::Communicator;
 use crate::completion::Call;
+use crate::error::bail;
 use crate::handle::{DatatypeHandle, MessageHandle, RequestHandle};
+use crate::persistent::Persistent;
 use crate::point_to_point::{exchange, exchange_in_place, receive, send};
-use crate::probe;
 use crate::status::StatusOut;
+use crate::{buffered, probe};
 
 functions! {
+    #[hot]
     #[large]
     fn Send(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
         let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
         send(Call::Blocking, comm, data, to, Mode::Standard)?.wait(StatusOut::IGNORE)?;
     }
 
-    #[large]
-    fn Ssend(
-        buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
-    ) {
-        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
-        send(Call::Blocking, comm, data, to, Mode::Synchronous)?.wait(StatusOut::IGNORE)?;
-    }
-
+    #[hot]
     #[large]
     fn Isend(
         buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
@@ -38,15 +35,7 @@ functions! {
         request.set(send(Call::Immediate, comm, data, to, Mode::Standard)?.handle());
     }
 
-    #[large]
-    fn Issend(
-        buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
-        request: Out<RequestHandle>,
-    ) {
-        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
-        request.set(send(Call::Immediate, comm, data, to, Mode::Synchronous)?.handle());
-    }
-
+    #[hot]
     #[large]
     fn Recv(
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
@@ -55,6 +44,7 @@ functions! {
         receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.wait(status)?;
     }
 
+    #[hot]
     #[large]
     fn Irecv(
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
@@ -63,6 +53,7 @@ functions! {
         request.set(receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.handle());
     }
 
+    #[hot]
     #[large]
     fn Sendrecv(
         sendbuf: Input, sendcount: Count, sendtype: DatatypeHandle, dest: c_int, sendtag: c_int,
@@ -83,10 +74,39 @@ functions! {
         exchange_in_place(comm, buf.holding(count, datatype)?, to, from, status)?;
     }
 
+    #[large]
+    fn Recv_init(
+        buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
+        request: Out<RequestHandle>,
+    ) {
+        let (data, from, held) = (buf.holding(count, datatype)?.hold(), comm.pattern(source, tag)?, comm.hold());
+        request.set(Persistent::create(comm.handle, move || receive(held.get(), data.get(), from))?);
+    }
+
+    #[large]
+    fn Buffer_attach(buffer: Opaque<c_void>, size: Count) {
+        let size = size.get()?;
+        if buffer.0.is_null() && size > 0 {
+            bail!(Buffer, "buffer is a null pointer, but must hold {size} bytes");
+        }
+        buffered::attach(buffer.0.expose_provenance(), size)?;
+    }
+
+    #[large]
+    fn Buffer_detach(caller: Caller, buffer_addr: AddressOut, size: CountOut) {
+        let (address, bytes) = buffered::detach()?;
+        // Fortran passes a variable of any size, often the buffer itself.
+        if caller != Caller::Fortran {
+            buffer_addr.0.set(ptr::with_exposed_provenance_mut(address));
+        }
+        size.set(Some(bytes));
+    }
+
     fn Probe(source: c_int, tag: c_int, comm: Communicator, status: StatusOut<'static>) {
         probe::peek(Call::Blocking, comm, comm.pattern(source, tag)?, status)?;
     }
 
+    #[hot]
     fn Iprobe(source: c_int, tag: c_int, comm: Communicator, flag: Out<c_int>, status: StatusOut<'static>) {
         flag.set(probe::peek(Call::Immediate, comm, comm.pattern(source, tag)?, status)?.into());
     }

@@ -39,7 +39,7 @@ macro_rules! operations {
         }
 
         #[cfg(test)]
-        pub fn definitions() -> Vec<String> {
+        pub fn definitions() -> Vec<crate::c::header::Constant> {
             vec![$(crate::c::header::define(stringify!($name), OpHandle($handle))),*]
         }
     };

@@ -68,6 +68,8 @@ pub enum Errand {
         token: ContextId,
         file: Option<OwnedFd>,
     },
+    /// Have a peer end its job with this exit code.
+    Abort(LinkId, i32),
     /// Say goodbye to every peer, then drop the sender.
     Finish(Sender<()>),
     Stop,

@@ -104,4 +104,6 @@ pub enum Control {
     },
     /// Everything that the sender will ever send has arrived.
     Goodbye,
+    /// The receiver is to end its job with this exit code.
+    Abort(i32),
 }

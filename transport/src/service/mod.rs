@@ -277,6 +277,7 @@ impl Service {
             Errand::Port(request) => self.port_request(request),
             Errand::WildcardWaits(context) => self.wildcard_waits(context),
             Errand::Share { link, token, file } => self.share(link, token, file),
+            Errand::Abort(link, code) => self.order_abort(link, code),
             Errand::Finish(_said) => self.finish(),
             Errand::Stop => return false,
         }

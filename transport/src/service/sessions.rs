@@ -39,6 +39,8 @@ pub struct Peer {
     faults: Option<(u32, Instant)>,
     /// Files to share once there is a session.
     shares: Vec<(ContextId, Option<OwnedFd>)>,
+    /// The exit code that it is to abort with, once there is a session.
+    abort: Option<i32>,
 }
 
 impl Peer {
@@ -162,10 +164,11 @@ impl Service {
             nudge_unanswered: false,
         });
         (peer.epoch, peer.formerly) = (epoch, far.map(|far| far.ip()));
-        let shares = std::mem::take(&mut peer.shares);
+        let (shares, abort) = (std::mem::take(&mut peer.shares), peer.abort);
         if self.finished {
             return self.tell(link, &Control::Goodbye, Vec::new());
         }
+        abort.into_iter().for_each(|code| self.order_abort(link, code));
         shares.into_iter().for_each(|(token, file)| self.share(link, token, file));
         (0..LANES).for_each(|lane| self.negotiate(link, lane));
     }
@@ -185,6 +188,11 @@ impl Service {
     ) -> io::Result<()> {
         match message {
             Control::Goodbye => self.end(link, Ending::Finished),
+            Control::Abort(code) => {
+                let line = format!("{} has aborted with code {code}, so this job ends too", self.name(link));
+                crate::log::say(&self.engine.peers.me, line);
+                crate::job::abort(&self.directory, code)
+            }
             Control::Nudge => {
                 self.tell(link, &Control::Nudged, Vec::new());
                 self.minder.nudged();
@@ -217,6 +225,12 @@ impl Service {
             return self.reach(link);
         };
         self.tell(link, &Control::Share { token: token.0 }, file.filter(|_| local).into_iter().collect());
+    }
+
+    pub(super) fn order_abort(&mut self, link: LinkId, code: i32) {
+        self.peer(link).abort = Some(code);
+        self.tell(link, &Control::Abort(code), Vec::new());
+        self.reach(link);
     }
 
     pub(super) fn finish(&mut self) {
