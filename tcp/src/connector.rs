@@ -10,7 +10,7 @@ use weft_fabric::{Alarm, Connector, Endpoint, Fabric, Link, LinkId, Offer, Peer,
 
 use crate::endpoint::TcpEndpoint;
 use crate::link::TcpLink;
-use crate::narrow::Path;
+use crate::narrow::{NARROW, Path};
 use crate::socket::Socket;
 use crate::wire::{LONGEST_PAYLOAD, junk};
 
@@ -48,7 +48,7 @@ impl Connector for TcpConnector {
         // that cannot work.
         let path = Path::to(stream.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |address| address.ip()));
         let mut socket = Socket::new(stream, self.epoll.clone(), link.0.into())?;
-        let narrow = path.is_narrow();
+        let narrow = NARROW.contains(path);
         let complete = move |offer: Offer| {
             let [narrow_there @ (0 | 1)] = offer.bytes[..] else { return Err(junk("a malformed offer")) };
             socket.narrow = narrow || narrow_there == 1;

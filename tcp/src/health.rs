@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::net::sockopt;
 use zerocopy::{FromBytes, FromZeros};
 
-use crate::narrow::{self, Path};
+use crate::narrow::{self, DOUBTFUL, NARROW, Path};
 
 /// How often connections with data in flight are examined.
 pub const CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -94,13 +94,15 @@ struct Stall {
 /// What is known of one connection's progress.
 pub struct Health {
     path: Path,
+    /// The last link on this path fell silent in the way that one with an MTU fault does.
+    doubtful: bool,
     in_flight: bool,
     stall: Option<Stall>,
 }
 
 impl Health {
     pub fn new(path: Path) -> Self {
-        Self { path, in_flight: false, stall: None }
+        Self { path, doubtful: DOUBTFUL.take(path), in_flight: false, stall: None }
     }
 
     #[inline]
@@ -133,14 +135,23 @@ impl Health {
             retried: false,
         });
         let could_narrow = !is_narrow && segment_size as usize > narrow::SEGMENT;
-        if stall.retried && retransmits >= SUSPICIOUS_RETRANSMITS && could_narrow {
-            self.path.mark_narrow();
+        // If both ends are stuck on long segments, neither is heard. Then the sign is that a new connection,
+        // whose handshake has got through, sticks on its first.
+        let stuck_again = self.doubtful && bytes_acknowledged < segment_size.into();
+        if (stall.retried || stuck_again) && retransmits >= SUSPICIOUS_RETRANSMITS && could_narrow {
+            NARROW.insert(self.path);
             return Err(mtu_fault(segment_size));
         }
         if segments_in != stall.segments_in {
             stall.retried = retransmits > *stall.heard_after.get_or_insert(retransmits);
         }
-        if now - stall.since >= LONGEST_STALL { Err(timed_out()) } else { Ok(()) }
+        if now - stall.since < LONGEST_STALL {
+            return Ok(());
+        }
+        if could_narrow {
+            DOUBTFUL.insert(self.path);
+        }
+        Err(timed_out())
     }
 }
 

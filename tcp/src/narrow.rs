@@ -9,8 +9,35 @@ use std::sync::atomic::Ordering::Relaxed;
 /// With its headers, a segment this long fits the 1,280 bytes that every IPv6 path must carry.
 pub const SEGMENT: usize = 1200;
 
-/// The paths found to be narrow. One that is pushed out by another is merely found again.
-static NARROW: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
+/// The paths found to be narrow, and those on which a link has fallen silent with long segments unacknowledged.
+pub static NARROW: Paths = Paths::new();
+pub static DOUBTFUL: Paths = Paths::new();
+
+/// A set of paths. One that is pushed out by another is merely found again.
+pub struct Paths([AtomicU64; 1024]);
+
+impl Paths {
+    const fn new() -> Self {
+        Self([const { AtomicU64::new(0) }; _])
+    }
+
+    fn place(&self, path: Path) -> &AtomicU64 {
+        &self.0[path.0 as usize % self.0.len()]
+    }
+
+    pub fn contains(&self, path: Path) -> bool {
+        self.place(path).load(Relaxed) == path.0
+    }
+
+    pub fn insert(&self, path: Path) {
+        self.place(path).store(path.0, Relaxed);
+    }
+
+    /// Takes `path` out, and says whether it was in.
+    pub fn take(&self, path: Path) -> bool {
+        self.place(path).compare_exchange(path.0, 0, Relaxed, Relaxed).is_ok()
+    }
+}
 
 /// The way to one address.
 #[derive(Clone, Copy)]
@@ -21,19 +48,6 @@ impl Path {
         let mut hasher = DefaultHasher::new();
         address.to_canonical().hash(&mut hasher);
         Self(hasher.finish())
-    }
-
-    fn slot(self) -> &'static AtomicU64 {
-        &NARROW[self.0 as usize % NARROW.len()]
-    }
-
-    pub fn is_narrow(self) -> bool {
-        self.slot().load(Relaxed) == self.0
-    }
-
-    /// Makes later links on this path use short segments.
-    pub fn mark_narrow(self) {
-        self.slot().store(self.0, Relaxed);
     }
 }
 

@@ -18,7 +18,7 @@ mod startup;
 mod stream;
 mod wildcards;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
@@ -134,7 +134,7 @@ struct Service {
     dials: HashMap<DialKey, Dial>,
     fabrics: Vec<OpenFabric>,
     told_of_fallback: bool,
-    told_of_fault: bool,
+    faults_told: HashSet<String>,
     wildcards: Wildcards,
     minder: Minder,
 }
@@ -168,7 +168,7 @@ impl Service {
             dials: HashMap::new(),
             fabrics: Vec::new(),
             told_of_fallback: false,
-            told_of_fault: false,
+            faults_told: Default::default(),
             wildcards: Wildcards::default(),
             minder: Minder::new(engine),
         };

@@ -287,7 +287,8 @@ impl Service {
             if count > MOST_FAULTS {
                 return self.lose(link, format!("{count} links to it failed in a row: {cause}"));
             }
-            if !std::mem::replace(&mut self.told_of_fault, true) {
+            // A later fault may say more than the first did.
+            if self.faults_told.len() < MOST_FAULTS as usize && self.faults_told.insert(cause.to_string()) {
                 let line = format!("the link to {} has failed ({cause}); dialling again", self.name(link));
                 crate::log::say(&self.engine.peers.me, line);
             }
