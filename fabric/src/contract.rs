@@ -111,6 +111,11 @@ pub trait Endpoint: Send {
     /// held back until the next [`Self::flush`] or [`Self::poll`], so that several leave together.
     fn send(&mut self, link: LinkId, header: Header, payload: Outgoing<'_>) -> Option<usize>;
 
+    /// The shortest payload for which the peer would ask [`Sink::destination`], to save itself a copy.
+    fn shortest_placed(&self) -> usize {
+        usize::MAX
+    }
+
     /// Sends frames that were held back, as far as there is room.
     fn flush(&mut self) {}
 
@@ -145,9 +150,41 @@ pub trait Sink {
     /// A frame has arrived. `Break` hints that the caller has what it came for.
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()>;
 
+    /// Like [`Self::frame`], for an endpoint that lets the sink take the frames behind it too.
+    #[inline(always)]
+    fn frames(
+        &mut self,
+        link: LinkId,
+        header: Header,
+        payload: Incoming<'_>,
+        _repeats: &mut dyn Repeats,
+    ) -> ControlFlow<()> {
+        self.frame(link, header, payload)
+    }
+
+    /// Where the `len` bytes of the next frame on `link` will be copied to, if that is settled. The endpoint may
+    /// write there until it delivers the frame or detaches the link. It then gives that span as the payload.
+    fn destination(&mut self, _link: LinkId, _header: Header, _len: usize) -> Option<Span> {
+        None
+    }
+
     /// An access has ended, and its local memory is no longer used. A write that succeeded is in place.
     fn access_ended(&mut self, link: LinkId, token: Token, succeeded: bool);
 
     /// The link carries nothing more, and frames sent on it may have been lost. It must still be detached.
     fn broken(&mut self, link: LinkId, cause: io::Error);
+}
+
+/// The frames that follow one on its link, for as long as they have its header and its length.
+pub trait Repeats {
+    /// The next one's payload, if it has arrived. That frame then counts as delivered.
+    fn next(&mut self) -> Option<Incoming<'_>>;
+}
+
+/// No frames.
+impl Repeats for () {
+    #[inline(always)]
+    fn next(&mut self) -> Option<Incoming<'_>> {
+        None
+    }
 }

@@ -82,17 +82,21 @@ impl Outgoing<'_> {
     }
 }
 
+/// Copies the first span to the second, which is valid, as long and apart from it.
+pub type Copier = unsafe fn(Span, Span);
+
 /// Bytes that have arrived. The peer may still be able to write them, so they can only be copied out.
 #[derive(Clone, Copy)]
 pub struct Incoming<'a> {
     span: Span,
+    copier: Option<Copier>,
     lifetime: PhantomData<&'a [u8]>,
 }
 
 impl<'a> From<&'a [u8]> for Incoming<'a> {
     #[inline(always)]
     fn from(bytes: &'a [u8]) -> Self {
-        Self { span: Span::new(bytes.as_ptr(), bytes.len()), lifetime: PhantomData }
+        Self { span: Span::new(bytes.as_ptr(), bytes.len()), copier: None, lifetime: PhantomData }
     }
 }
 
@@ -103,7 +107,21 @@ impl Incoming<'_> {
     /// `span` is readable for the lifetime chosen.
     #[inline(always)]
     pub unsafe fn new(span: Span) -> Self {
-        Self { span, lifetime: PhantomData }
+        Self { span, copier: None, lifetime: PhantomData }
+    }
+
+    /// Bytes that are already at the place that [`crate::Sink::destination`] gave for them.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn in_place(span: Span) -> Self {
+        Self { span, copier: Some(|from, to| assert_eq!(from, to)), lifetime: PhantomData }
+    }
+
+    /// Has the bytes copied out with `copier`, unless they are to be scattered.
+    #[inline(always)]
+    pub fn copied_by(self, copier: Copier) -> Self {
+        Self { copier: Some(copier), ..self }
     }
 
     /// How many bytes there are.
@@ -124,9 +142,14 @@ impl Incoming<'_> {
     /// `buffer` is writable.
     #[inline(always)]
     pub unsafe fn copy_into(&self, buffer: &Buffer, offset: usize) {
-        if let Some(room) = buffer.len().checked_sub(offset) {
-            // SAFETY: the span is readable by construction and was cut to fit.
-            unsafe { buffer.unpack(offset, self.span.part(0, self.span.len.min(room))) }
+        let Some(room) = buffer.len().checked_sub(offset) else { return };
+        let bytes = self.span.part(0, self.span.len.min(room));
+        // SAFETY: the span is readable by construction and was cut to fit.
+        unsafe {
+            match self.copier.zip(buffer.span()) {
+                Some((copy, whole)) => copy(bytes, whole.part(offset, bytes.len)),
+                None => buffer.unpack(offset, bytes),
+            }
         }
     }
 

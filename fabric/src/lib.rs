@@ -21,8 +21,8 @@ pub mod topology;
 
 pub use alarm::{Alarm, Bell};
 pub use buffer::{Buffer, Span};
-pub use contract::{Connector, Endpoint, Fabric, Link, Offer, Peer, Proposal, Sink, Terms};
-pub use frame::{Header, Incoming, Outgoing, WHOLE_PAYLOAD};
+pub use contract::{Connector, Endpoint, Fabric, Link, Offer, Peer, Proposal, Repeats, Sink, Terms};
+pub use frame::{Copier, Header, Incoming, Outgoing, WHOLE_PAYLOAD};
 pub use identity::{LinkId, ProcessId, random};
 pub use layout::Layout;
 pub use remote::{Abilities, Access, Action, AtomicDomain, RemoteKey, RemoteMemory, Rights, Token};

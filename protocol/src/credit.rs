@@ -64,10 +64,10 @@ impl Window {
         self.held -= length + OVERHEAD;
     }
 
-    /// Counts a message as received. Returns credit to send, once there is enough to be worth a frame.
+    /// Counts messages as received. Returns credit to send, once there is enough to be worth a frame.
     #[inline]
-    pub fn consume(&mut self, length: usize) -> Option<u32> {
-        self.owed += length + OVERHEAD;
+    pub fn consume(&mut self, length: usize, count: usize) -> Option<u32> {
+        self.owed += (length + OVERHEAD) * count;
         (self.owed >= self.size / 4).then(|| std::mem::take(&mut self.owed) as u32)
     }
 

@@ -69,35 +69,49 @@ pub struct Event {
 
 const REMEMBERED: usize = 64;
 
+/// An event that happened `count` times in a row. Its fields are spelt out so that it fits half a cache line.
+#[derive(Clone, Copy)]
+struct Entry {
+    envelope: Envelope,
+    length: usize,
+    link: LinkId,
+    kind: EventKind,
+    count: u16,
+}
+
 /// The most recent events.
 pub(crate) struct Recorder {
-    events: [Option<Event>; REMEMBERED],
-    count: usize,
+    entries: [Option<Entry>; REMEMBERED],
+    written: usize,
 }
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self { events: [None; REMEMBERED], count: 0 }
+        Self { entries: [None; REMEMBERED], written: 0 }
     }
 }
 
 impl Recorder {
-    /// Records an event and adds it to the peer's totals.
+    /// Records `count` like events and adds them to the peer's totals.
     #[inline(always)]
-    pub fn note(&mut self, counters: &mut Counters, event: Event) {
-        let (messages, bytes) = match event.kind {
+    pub fn note(&mut self, counters: &mut Counters, event: Event, count: usize) {
+        let Event { kind, link, envelope, length } = event;
+        let (messages, bytes) = match kind {
             EventKind::Sent => (&mut counters.messages_sent, &mut counters.bytes_sent),
             EventKind::Arrived => (&mut counters.messages_received, &mut counters.bytes_received),
         };
-        *messages += 1;
-        *bytes = bytes.wrapping_add(event.length as u64);
-        self.events[self.count % REMEMBERED] = Some(event);
-        self.count += 1;
+        *messages += count as u64;
+        *bytes = bytes.wrapping_add((length * count) as u64);
+        self.entries[self.written % REMEMBERED] =
+            Some(Entry { envelope, length, link, kind, count: count as u16 });
+        self.written += 1;
     }
 
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Event> {
-        let (newer, older) = self.events.split_at(self.count % REMEMBERED);
-        older.iter().chain(newer).flatten().copied()
+        let (newer, older) = self.entries.split_at(self.written % REMEMBERED);
+        older.iter().chain(newer).flatten().flat_map(|&Entry { envelope, length, link, kind, count }| {
+            std::iter::repeat_n(Event { kind, link, envelope, length }, count.into())
+        })
     }
 }

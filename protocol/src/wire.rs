@@ -45,7 +45,7 @@ pub(crate) struct Offered {
 
 /// Not a messenger's frame, but one of the replay layer below it.
 pub(crate) const ACKNOWLEDGEMENT: u8 = 0;
-const EAGER: u8 = 1;
+pub(crate) const EAGER: u8 = 1;
 const MORE: u8 = 2;
 const OFFER: u8 = 3;
 const CLEAR: u8 = 4;

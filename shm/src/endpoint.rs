@@ -11,19 +11,19 @@ use weft_fabric::{
     Sink, Span, Token, WHOLE_PAYLOAD,
 };
 
-use crate::cache::{copy_past_cache, prepare_to_write};
+use crate::cache::prepare_to_write;
 use crate::direct;
 use crate::doorbell::Doorbell;
-use crate::link::{BYPASSED, Heat, SHORTEST_BYPASS, ShmLink};
+use crate::link::{Heat, ShmLink};
 use crate::lookout::{self, Lookout};
+use crate::medium::FRAGMENT;
 use crate::pool::{Borrowers, Pool, Share, Shortage};
 use crate::ring::Body;
+use crate::run::BATCH;
 use crate::segment::Segment;
 
-/// A poll takes at most this many frames from one ring, so that no peer starves the others.
-const BATCH: usize = 64;
-/// The longest payload. The receiver copies one out while the sender copies the next in.
-const FRAGMENT: usize = 16 << 10;
+/// The last so many bytes of a message go in half fragments, since the two copies of the last cannot overlap.
+const TAIL: usize = 128 << 10;
 /// So much of the pool is fetched ahead of its use. Beyond that, the processor's own prefetching takes over.
 const PREPARED: usize = 1024;
 /// Polls between reviews of which rings are busy: tens of microseconds, far longer than a write takes to land.
@@ -98,7 +98,7 @@ impl ShmEndpoint {
         (header, payload): (Header, Outgoing<'_>),
         until: u64,
     ) -> Option<usize> {
-        let len = payload.len().min(FRAGMENT);
+        let len = payload.len().min(if payload.len() > TAIL { FRAGMENT } else { FRAGMENT / 2 });
         let reserved = self.pool.reserve(&mut self.links, id, len, until);
         let link = self.links.get_mut(id)?;
         let offset = match reserved {
@@ -111,23 +111,22 @@ impl ShmEndpoint {
             }
         };
         let room = self.home.span(offset, len).expect("the pool lies within its segment");
-        let bypass = payload
-            .span()
-            .filter(|_| len >= SHORTEST_BYPASS && link.outbox.requests.0.bypass_cache.is_raised());
-        // SAFETY: the pool gave us this room, and a payload is readable.
-        unsafe {
-            match bypass {
-                Some(bytes) => copy_past_cache(bytes.part(0, len), room),
-                None => payload.copy_to_span(room),
+        // SAFETY: the pool gave us this room.
+        let filling = unsafe { link.medium.fill(payload, room, &link.outbox.requests.0.bypass_cache) };
+        link.push(header, len as u32, |body| {
+            body[0].store(offset as u64, Relaxed);
+            body[1].store(filling.0, Relaxed);
+        });
+        if len == payload.len() {
+            // The next message will probably be as long, and no one is waiting for it yet.
+            let next = self
+                .pool
+                .foresee(&mut self.links, len)
+                .and_then(|offset| self.home.span(offset, len.min(PREPARED)));
+            if let Some(next) = next.filter(|_| !filling.bypassed()) {
+                (0..next.len).step_by(64).for_each(|ahead| prepare_to_write(next.address + ahead));
             }
         }
-        link.push(header, len as u32 | if bypass.is_some() { BYPASSED } else { 0 }, |body| {
-            body[0].store(offset as u64, Relaxed)
-        });
-        // The next payload will probably be as long, and go next to this one.
-        (0..len.min(PREPARED))
-            .step_by(64)
-            .for_each(|ahead| prepare_to_write(room.address + len.next_multiple_of(64) + ahead));
         Some(len)
     }
 
@@ -261,14 +260,16 @@ impl Endpoint for ShmEndpoint {
             }
             (link.heat, moved) = (Heat::Hot, true);
             let mut satisfied = false;
-            for taken in 0..BATCH {
-                let Some(flow) = link.deliver(id, sink) else { break };
+            let first = link.consumer.position();
+            while let Some(flow) = link.deliver(id, sink) {
                 if flow.is_break() {
                     satisfied = true;
                     break;
                 }
-                if taken > 0 {
-                    link.read_ahead();
+                match link.consumer.position() - first {
+                    BATCH.. => break,
+                    2.. => link.read_ahead(),
+                    _ => {}
                 }
             }
             if satisfied {
@@ -330,6 +331,6 @@ impl RemoteMemory for ShmEndpoint {
     }
 
     fn transferred(&mut self, id: LinkId, len: usize) {
-        self.links.get_mut(id).into_iter().for_each(|link| link.transferred(len));
+        self.links.get_mut(id).into_iter().for_each(|link| link.router.end(len));
     }
 }

@@ -6,6 +6,7 @@
 mod cache;
 mod chooser;
 mod connector;
+mod copy;
 mod direct;
 mod doorbell;
 mod endpoint;
@@ -13,11 +14,14 @@ mod flags;
 mod link;
 mod lookout;
 mod mappable;
+mod medium;
 mod peer_memory;
 mod per_process;
 mod pool;
 mod reader;
 mod ring;
+mod route;
+mod run;
 mod segment;
 mod shared;
 

@@ -2,38 +2,31 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
-use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, Span, WHOLE_PAYLOAD};
+use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, WHOLE_PAYLOAD};
 
-use crate::cache::{CAN_BYPASS_CACHE, prepare_to_read, prepare_to_write};
-use crate::chooser::Chooser;
+use crate::cache::{prepare_to_read, prepare_to_write};
+use crate::copy;
 use crate::direct::Direct;
 use crate::doorbell::Doorbell;
+use crate::medium::{FRAGMENT, Filling, Medium};
 use crate::peer_memory::PeerMemory;
 use crate::pool::Share;
 use crate::reader::{self, Exposures, LONGEST_READ, Reader, Step};
 use crate::ring::{Body, Consumer, Entry, Producer};
+use crate::route::{Route, Router};
+use crate::run::{READ_AHEAD, Run};
 use crate::segment::Segment;
 use crate::shared::Inbox;
 
-/// In slots. Between distant cores these take a stream from 62 to 39 ns a message; longer reaches do worse.
-const WRITE_AHEAD: u64 = 2;
-const READ_AHEAD: u64 = 8;
-/// An entry's note is its payload's length, and this bit if that was written past the cache.
-pub const BYPASSED: u32 = 1 << 31;
-/// Below this, the trip through memory costs more than any cache-to-cache copy measured.
-pub const SHORTEST_BYPASS: usize = 8 << 10;
-/// One in so many long payloads is timed, which keeps the clock's cost under 2%.
-const TIMING_INTERVAL: u32 = 8;
-/// Bypassing slows the sender too, so it has to be this much quicker to read.
-const BYPASS_HANDICAP: f32 = 1.5;
+/// In slots. Between distant cores these take a stream from 62 to 42 ns a message. The nearer takes back a
+/// slot that the consumer has read ahead.
+const WRITE_AHEAD: [u64; 2] = [2, 16];
+/// Outside these lengths, copying backwards gains nothing.
+const SHORTEST_BACKWARDS: usize = 512;
+const LONGEST_BACKWARDS: usize = 8 << 10;
 /// A sleeping sender is woken to help with a read that takes longer than waking it does.
 const WORTH_WAKING: usize = 1 << 20;
-/// A transfer is timed against others of the same power of two, up to 32 MiB.
-const SIZE_CLASSES: usize = 26;
-/// Overlapping transfers are timed together, but no more than this many.
-const LONGEST_BURST: u32 = 64;
 
 #[repr(C)]
 pub struct ShmLink {
@@ -50,16 +43,12 @@ pub struct ShmLink {
     pub heat: Heat,
     pub share: Share,
     bell: Bell,
-    long_payloads: u32,
-    bypass: Chooser,
+    pub medium: Medium,
     pub memory: PeerMemory,
     pub reader: Reader,
     pub exposures: Exposures,
     pub direct: Direct,
-    /// For each size, `true` if frames beat reading.
-    routes: [Chooser; SIZE_CLASSES],
-    burst: Option<Burst>,
-    unfinished_transfers: u32,
+    pub router: Router,
 }
 
 /// How closely a ring is watched. Each step down takes one review with no traffic.
@@ -70,15 +59,6 @@ pub enum Heat {
     /// The producer has been asked to ring, but may not have seen that yet.
     Cooling,
     Quiet,
-}
-
-/// Transfers that overlap in time, all by one route.
-struct Burst {
-    start: Instant,
-    class: usize,
-    by_frames: bool,
-    transfers: u32,
-    bytes: usize,
 }
 
 impl ShmLink {
@@ -101,15 +81,12 @@ impl ShmLink {
             heat: Heat::Hot,
             share: Share::default(),
             bell,
-            long_payloads: 0,
-            bypass: Chooser::default(),
+            medium: Medium::default(),
             memory,
             reader: Reader::default(),
             exposures: Exposures::default(),
             direct: Direct::default(),
-            routes: [Chooser::default(); SIZE_CLASSES],
-            burst: None,
-            unfinished_transfers: 0,
+            router: Router::default(),
         }
     }
 
@@ -117,7 +94,9 @@ impl ShmLink {
     #[inline(always)]
     pub fn push(&mut self, header: Header, note: u32, fill: impl FnOnce(&Body)) {
         self.producer.push(&self.outbox.ring, note, header.0, fill);
-        prepare_to_write(self.outbox.ring.address(self.producer.position() + WRITE_AHEAD));
+        for ahead in WRITE_AHEAD {
+            prepare_to_write(self.outbox.ring.address(self.producer.position() + ahead));
+        }
         self.refused = false;
         if self.home.announce(&self.outbox.requests.0.quiet, self.bit) {
             self.bell.ring();
@@ -148,12 +127,15 @@ impl ShmLink {
         let Entry { note, header, body } = self.consumer.peek(&self.inbox.ring)?;
         let len = note as usize;
         if len > WHOLE_PAYLOAD {
-            return self.deliver_pooled(id, sink, (note, Header(header), body[0].load(Relaxed)));
+            return self.deliver_pooled(
+                id,
+                sink,
+                (len, Header(header), [&body[0], &body[1]].map(|word| word.load(Relaxed))),
+            );
         }
-        // SAFETY: the payload lies within the slot, which is ours until it is popped.
-        let flow =
-            sink.frame(id, Header(header), unsafe { Incoming::new(Span::new(body.as_ptr().cast(), len)) });
-        self.pop(false);
+        let mut run = Run::new(&self.inbox, self.consumer, note, header);
+        let flow = sink.frames(id, Header(header), run.payload(body), &mut run);
+        self.pop(run.next, false);
         Some(flow)
     }
 
@@ -162,44 +144,43 @@ impl ShmLink {
         &mut self,
         id: LinkId,
         sink: &mut dyn Sink,
-        (note, header, offset): (u32, Header, u64),
+        (len, header, [offset, filling]): (usize, Header, [u64; 2]),
     ) -> Option<ControlFlow<()>> {
-        let len = (note & !BYPASSED) as usize;
         let Some(payload) = self.home.span(offset as usize, len) else { return self.corrupt(id, sink) };
-        let timer = (len >= SHORTEST_BYPASS).then(|| self.timer()).flatten();
         // SAFETY: the payload lies within the pool, which outlives the call.
-        let flow = sink.frame(id, header, unsafe { Incoming::new(payload) });
-        if let Some(start) = timer {
-            self.advise(note & BYPASSED != 0, start, len);
+        let mut payload = unsafe { Incoming::new(payload) };
+        match len {
+            ..SHORTEST_BACKWARDS => {}
+            SHORTEST_BACKWARDS..=LONGEST_BACKWARDS if !Filling(filling).bypassed() => {
+                payload = payload.copied_by(copy::backwards)
+            }
+            FRAGMENT if self.router.current() == Some(Route::PoolToMemory) => {
+                payload = payload.copied_by(copy::past_cache)
+            }
+            _ => payload = payload.copied_by(copy::forwards),
         }
-        self.pop(true);
+        // The stores of a reply would queue behind that of our position.
+        prepare_to_write(self.inbox.ring.position_address());
+        let bypass = &self.inbox.requests.0.bypass_cache;
+        let flow = self.medium.drain(Filling(filling), len, bypass, || sink.frame(id, header, payload));
+        self.pop(self.consumer.advanced(), true);
         Some(flow)
     }
 
     #[inline(always)]
-    fn pop(&mut self, pooled: bool) {
-        if self.consumer.pop(&self.inbox.ring, pooled) && self.home.rouse_if(&self.inbox.requests.0.starved) {
+    fn pop(&mut self, until: Consumer, pooled: bool) {
+        if self.consumer.catch_up(&self.inbox.ring, until, pooled)
+            && self.home.rouse_if(&self.inbox.requests.0.starved)
+        {
             self.bell.ring();
         }
     }
 
     #[cold]
     fn corrupt(&mut self, id: LinkId, sink: &mut dyn Sink) -> Option<ControlFlow<()>> {
-        self.consumer.pop(&self.inbox.ring, true);
+        self.pop(self.consumer.advanced(), true);
         sink.broken(id, std::io::ErrorKind::InvalidData.into());
         Some(ControlFlow::Break(()))
-    }
-
-    fn timer(&mut self) -> Option<Instant> {
-        self.long_payloads = self.long_payloads.wrapping_add(1);
-        (CAN_BYPASS_CACHE && self.long_payloads.is_multiple_of(TIMING_INTERVAL)).then(Instant::now)
-    }
-
-    /// Tells the producer which way of filling the pool we read faster.
-    fn advise(&mut self, bypassed: bool, start: Instant, len: usize) {
-        let handicap = if bypassed { BYPASS_HANDICAP } else { 1.0 };
-        self.bypass.record(bypassed, start.elapsed().as_secs_f32() * handicap / len as f32);
-        self.inbox.requests.0.bypass_cache.set(self.bypass.choice());
     }
 
     /// Does one piece of each kind of transfer. Says whether anything moved.
@@ -247,26 +228,9 @@ impl ShmLink {
     }
 
     pub fn prefers_read(&mut self, from: RemoteKey, len: usize) -> bool {
-        self.unfinished_transfers += 1;
-        if len > LONGEST_READ || !self.memory.reaches(reader::location(from)) {
-            return false;
-        }
-        let class = (len.max(1).ilog2() as usize).min(SIZE_CLASSES - 1);
-        let by_frames = self.routes[class].choice() && !self.memory.is_same_process();
-        !self
-            .burst
-            .get_or_insert_with(|| Burst { start: Instant::now(), class, by_frames, transfers: 0, bytes: 0 })
-            .by_frames
-    }
-
-    pub fn transferred(&mut self, len: usize) {
-        self.unfinished_transfers = self.unfinished_transfers.saturating_sub(1);
-        let Some(burst) = &mut self.burst else { return };
-        (burst.transfers, burst.bytes) = (burst.transfers + 1, burst.bytes + len);
-        if self.unfinished_transfers == 0 || burst.transfers == LONGEST_BURST {
-            self.routes[burst.class]
-                .record(burst.by_frames, burst.start.elapsed().as_secs_f32() / burst.bytes as f32);
-            self.burst = None;
-        }
+        self.router.begin();
+        len <= LONGEST_READ
+            && self.memory.reaches(reader::location(from))
+            && (self.memory.is_same_process() || self.router.choose(len) == Route::Read)
     }
 }

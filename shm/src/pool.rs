@@ -1,7 +1,7 @@
 //! Room for payloads that do not fit in a slot, shared by all the links of one sender.
 //!
 //! Payloads are laid end to end in a chunk. A link pins each chunk that it has used until its consumer has
-//! passed the last entry there. Freed chunks are reused first, so the memory touched follows the traffic
+//! passed the last entry there. Freed chunks are reused soon, so the memory touched follows the traffic
 //! in flight and not the number of peers.
 
 use std::os::fd::OwnedFd;
@@ -18,7 +18,16 @@ const CHUNKS: usize = 256;
 pub const HOME_SIZE: usize = CHUNKS * CHUNK;
 /// A peer that stops reading holds at most this many chunks.
 const PINS_PER_LINK: u8 = 8;
+/// For long payloads, a chunk rests until so many others have been used. By then it has left its reader's
+/// private cache, from which writing would have to take it back: that makes 64 KiB a third quicker.
+const REST: usize = 12;
+/// Shorter payloads hide that cost by fetching ahead, and are not worth the memory.
+const SHORTEST_RESTED: usize = 2048;
 const CACHE_LINE: usize = 64;
+
+fn rest(len: usize) -> usize {
+    if len >= SHORTEST_RESTED { REST } else { 1 }
+}
 
 #[derive(Clone, Copy)]
 struct Pin {
@@ -99,15 +108,15 @@ impl Pool {
         until: u64,
     ) -> Result<(), Shortage> {
         let fits = len <= CHUNK - self.used;
-        if !fits || links.share(link).pins == PINS_PER_LINK {
-            self.release(links, |links, pin| links.consumed(pin.link) >= pin.until);
+        if !fits && self.free.len() < rest(len) || links.share(link).pins == PINS_PER_LINK {
+            self.release_consumed(links);
         }
         if links.share(link).pins == PINS_PER_LINK {
             return Err(Shortage::Share);
         }
         if !fits {
             let shortage = if links.share(link).pins > 0 { Shortage::Share } else { Shortage::Pool };
-            let next = self.free.pop().or_else(|| self.fresh_chunk()).ok_or(shortage)?;
+            let next = self.next_chunk(rest(len)).ok_or(shortage)?;
             if self.chunk != 0 && self.pins_on[self.chunk] == 0 {
                 self.free.push(self.chunk);
             }
@@ -118,6 +127,29 @@ impl Pool {
         self.pins.push(Pin { link, chunk: self.chunk, until });
         self.pins_on[self.chunk] += 1;
         Ok(())
+    }
+
+    /// Gets ready for a payload of `len` bytes, and says where it would go if that is known.
+    #[inline]
+    pub fn foresee(&mut self, links: &mut impl Borrowers, len: usize) -> Option<usize> {
+        if len <= CHUNK - self.used {
+            return Some(self.chunk * CHUNK + self.used);
+        }
+        self.release_consumed(links);
+        Some(self.free[self.free.len().checked_sub(rest(len))?] * CHUNK)
+    }
+
+    #[inline(never)]
+    fn release_consumed(&mut self, links: &mut impl Borrowers) {
+        self.release(links, |links, pin| links.consumed(pin.link) >= pin.until);
+    }
+
+    /// The chunk that was freed `rest` chunks ago, else a fresh one, else any.
+    fn next_chunk(&mut self, rest: usize) -> Option<usize> {
+        match self.free.len().checked_sub(rest) {
+            Some(index) => Some(self.free.remove(index)),
+            None => self.fresh_chunk().or_else(|| self.free.pop()),
+        }
     }
 
     fn fresh_chunk(&mut self) -> Option<usize> {

@@ -52,6 +52,12 @@ impl<const SLOTS: usize> Ring<SLOTS> {
         self.consumed.0.load(Acquire)
     }
 
+    /// Where the consumer's position is.
+    #[inline(always)]
+    pub fn position_address(&self) -> usize {
+        std::ptr::from_ref(&self.consumed).addr()
+    }
+
     /// Where the slot for a position is.
     #[inline(always)]
     pub fn address(&self, position: u64) -> usize {
@@ -108,7 +114,7 @@ impl Producer {
 }
 
 /// The reading end's own state.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Consumer {
     popped: u64,
 }
@@ -118,6 +124,12 @@ impl Consumer {
     #[inline(always)]
     pub fn position(&self) -> u64 {
         self.popped
+    }
+
+    /// A consumer that is one entry further on.
+    #[inline(always)]
+    pub fn advanced(self) -> Self {
+        Self { popped: self.popped + 1 }
     }
 
     /// The word whose low half will have this value when the next entry is ready.
@@ -143,11 +155,12 @@ impl Consumer {
         })
     }
 
-    /// Is done with the entry just peeked. Tells the producer if `urgent` or every so often, and says if it did.
+    /// Is done with the entries before `later`. Tells the producer if `urgent` or every so often, and says if it did.
     #[inline(always)]
-    pub fn pop<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>, urgent: bool) -> bool {
-        self.popped += 1;
-        let publish = urgent || self.popped.is_multiple_of(SLOTS.div_ceil(8) as u64);
+    pub fn catch_up<const SLOTS: usize>(&mut self, ring: &Ring<SLOTS>, later: Self, urgent: bool) -> bool {
+        let eighth = |position: u64| position / SLOTS.div_ceil(8) as u64;
+        let publish = urgent || eighth(self.popped) != eighth(later.popped);
+        *self = later;
         if publish {
             // Release: pairs with `Ring::consumed`.
             ring.consumed.0.store(self.popped, Release);

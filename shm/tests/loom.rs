@@ -80,7 +80,7 @@ fn entries_and_payloads_arrive_in_order_across_a_wrap() {
             );
             // SAFETY: loom fails the test if the producer could be writing it.
             assert_eq!(link.payloads[number as usize % 2].with(|payload| unsafe { *payload }), number);
-            consumer.pop(&link.ring, false);
+            consumer.catch_up(&link.ring, consumer.advanced(), false);
         }
         sender.join().unwrap();
     });
@@ -124,7 +124,8 @@ fn a_producer_that_sleeps_on_a_full_ring_sees_room_or_is_woken() {
         (0..2).for_each(|number| assert!(!link.send(&mut producer, number)));
         let theirs = link.clone();
         let receiver = thread::spawn(move || {
-            Consumer::default().pop(&theirs.ring, false) && theirs.doorbell.rouse_if(&theirs.starved)
+            Consumer::default().catch_up(&theirs.ring, Consumer::default().advanced(), false)
+                && theirs.doorbell.rouse_if(&theirs.starved)
         });
         link.starved.set(true);
         link.doorbell.arm();

@@ -15,6 +15,7 @@ use weft_fabric::{
 
 use crate::closing::{CLOSING, Closing};
 use crate::health::CHECK_INTERVAL;
+use crate::inbox::SHORTEST_PLACED;
 use crate::link::{Needs, TcpLink};
 use crate::wire::exposure_of;
 
@@ -224,6 +225,10 @@ impl Endpoint for TcpEndpoint {
         self.with(id, |link| link.send(header, payload))?
     }
 
+    fn shortest_placed(&self) -> usize {
+        SHORTEST_PLACED
+    }
+
     fn flush(&mut self) {
         self.write();
     }
@@ -276,9 +281,9 @@ impl Endpoint for TcpEndpoint {
 }
 
 impl RemoteMemory for TcpEndpoint {
-    unsafe fn expose(&mut self, id: LinkId, span: Span, _: Rights) -> Option<RemoteKey> {
+    unsafe fn expose(&mut self, id: LinkId, span: Span, rights: Rights) -> Option<RemoteKey> {
         // SAFETY: the caller's promise.
-        self.with(id, |link| RemoteKey([unsafe { link.expose(span) }, 0, 0]))
+        self.with(id, |link| RemoteKey([unsafe { link.expose(span, rights) }, 0, 0]))
     }
 
     fn withdraw(&mut self, id: LinkId, key: RemoteKey) {

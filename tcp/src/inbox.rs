@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::ControlFlow;
 
-use weft_fabric::{Buffer, Incoming, LinkId, Sink, Span};
+use weft_fabric::{Buffer, Header, Incoming, LinkId, Sink, Span, WHOLE_PAYLOAD};
 
 use crate::bytes::Bytes;
 use crate::reads::Reads;
@@ -13,10 +13,22 @@ use crate::wire::{PREFIX, Record, Request, junk};
 /// How far to read ahead when a piece may come next, since what is read ahead of one is copied twice.
 const GLIMPSE: usize = 4 << 10;
 
-/// A piece that is arriving.
+/// From here up, a copy costs more than the extra read that avoids it.
+pub const SHORTEST_PLACED: usize = 24 << 10;
+/// After a long frame, another is expected until so many short ones have come.
+const SHORT_FRAMES_BETWEEN: u8 = 4;
+
+/// Bytes that are arriving straight into their destination.
 struct Piece {
     rest: Span,
-    ends_read: bool,
+    ends: Ends,
+}
+
+/// What is complete when a piece is.
+enum Ends {
+    Nothing,
+    Read,
+    Frame(Header, Span),
 }
 
 #[derive(Default)]
@@ -24,6 +36,8 @@ pub struct Inbox {
     bytes: Bytes,
     /// How many bytes the first frame lacks.
     lacking: usize,
+    /// Counts down the short frames since a long one.
+    expecting_long: u8,
     piece: Option<Piece>,
     pub reads: Reads,
 }
@@ -46,11 +60,11 @@ impl Inbox {
     #[inline]
     pub fn fill(&mut self, socket: &Socket) -> io::Result<Intake> {
         let mut room = self.bytes.room(self.lacking + GLIMPSE);
-        if self.reads.awaits_answer() {
+        if self.reads.awaits_answer() || self.expecting_long > 0 {
             room = room.part(0, self.lacking + GLIMPSE);
         }
         let place = self.piece.as_ref().map(|piece| piece.rest);
-        // SAFETY: the room is ours, and a read's destination is lent to us until the read ends.
+        // SAFETY: the room is ours, and a piece's destination is lent to us until it is whole.
         let len = unsafe { socket.read(place, room) }?;
         let placed = self.piece.as_mut().map_or(0, |piece| piece.advance(len).len);
         // SAFETY: the kernel wrote the rest there.
@@ -69,24 +83,34 @@ impl Inbox {
     ) -> io::Result<ControlFlow<()>> {
         let mut flow = ControlFlow::Continue(());
         self.lacking = 0;
-        while flow.is_continue()
-            && (self.piece.is_none() || self.finish_piece(link, sink))
-            && let Some(record) = Record::decode(self.bytes.queued())?
-        {
+        while flow.is_continue() {
+            if self.piece.is_some() {
+                let Some(wish) = self.finish_piece(link, sink) else { break };
+                flow = wish;
+                continue;
+            }
+            let Some(record) = Record::decode(self.bytes.queued())? else { break };
             match record {
                 Record::Frame { header, len } => {
-                    let Some(payload) = self.bytes.queued().get(PREFIX..PREFIX + len) else {
+                    let long = len >= SHORTEST_PLACED - WHOLE_PAYLOAD;
+                    self.expecting_long =
+                        if long { SHORT_FRAMES_BETWEEN } else { self.expecting_long.saturating_sub(1) };
+                    if let Some(payload) = self.bytes.queued().get(PREFIX..PREFIX + len) {
+                        flow = sink.frame(link, header, payload.into());
+                        self.bytes.consume(len);
+                    } else if let Some(rest) = long.then(|| sink.destination(link, header, len)).flatten() {
+                        self.piece = Some(Piece { rest, ends: Ends::Frame(header, rest) });
+                    } else {
                         self.lacking = PREFIX + len - self.bytes.len();
                         break;
-                    };
-                    flow = sink.frame(link, header, payload.into());
-                    self.bytes.consume(len);
+                    }
                 }
                 Record::Request(request) => requested(request)?,
                 Record::Piece { len } => {
                     let (rest, ends_read) =
                         self.reads.place(len).ok_or_else(|| junk("bytes that were not asked for"))?;
-                    self.piece = Some(Piece { rest, ends_read });
+                    self.piece =
+                        Some(Piece { rest, ends: if ends_read { Ends::Read } else { Ends::Nothing } });
                 }
                 Record::Refusal => {
                     let token = self.reads.end().ok_or_else(|| junk("a refusal of no request"))?;
@@ -99,22 +123,23 @@ impl Inbox {
         Ok(flow)
     }
 
-    /// Stores what was read ahead of the piece, and says whether that is now whole.
-    fn finish_piece(&mut self, link: LinkId, sink: &mut dyn Sink) -> bool {
-        let Some(piece) = &mut self.piece else { return true };
-        let place = piece.advance(self.bytes.len());
-        // SAFETY: a read's destination is lent to us until the read ends.
+    /// Stores what was read ahead of the piece, and tells the sink if that is now whole.
+    fn finish_piece(&mut self, link: LinkId, sink: &mut dyn Sink) -> Option<ControlFlow<()>> {
+        let place = self.piece.as_mut()?.advance(self.bytes.len());
+        // SAFETY: a piece's destination is lent to us until it is whole.
         unsafe {
             Incoming::from(self.bytes.queued()).copy_into(&Buffer::contiguous(place.pointer(), place.len), 0);
         }
         self.bytes.consume(place.len);
-        let Some(piece) = self.piece.take_if(|piece| piece.rest.len == 0) else { return false };
-        if piece.ends_read
-            && let Some(token) = self.reads.end()
-        {
-            sink.access_ended(link, token, true);
+        match self.piece.take_if(|piece| piece.rest.len == 0)?.ends {
+            Ends::Nothing => {}
+            Ends::Read => self.reads.end().into_iter().for_each(|token| sink.access_ended(link, token, true)),
+            // SAFETY: the sink lent the span until now.
+            Ends::Frame(header, whole) => {
+                return Some(sink.frame(link, header, unsafe { Incoming::in_place(whole) }));
+            }
         }
-        true
+        Some(ControlFlow::Continue(()))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod bytes;
 mod closing;
+mod conduit;
 mod connector;
 mod endpoint;
 mod exposures;

@@ -4,10 +4,10 @@ use std::io;
 use std::time::Instant;
 
 use rustix::event::epoll::EventFlags;
-use weft_fabric::{Access, Header, LinkId, Outgoing, Sink, Span, Token};
+use weft_fabric::{Access, Header, LinkId, Outgoing, Rights, Sink, Span, Token};
 
 use crate::closing::Closing;
-use crate::exposures::Exposures;
+use crate::exposures::{Exposed, Exposures};
 use crate::health::Health;
 use crate::inbox::Inbox;
 use crate::narrow::Path;
@@ -178,8 +178,8 @@ impl TcpLink {
 
     /// # Safety
     /// `span` stays readable until it is withdrawn or the link ends.
-    pub unsafe fn expose(&mut self, span: Span) -> u64 {
-        self.exposures.add(span)
+    pub unsafe fn expose(&mut self, span: Span, rights: Rights) -> u64 {
+        self.exposures.add(Exposed { span, constant: matches!(rights, Rights::Read) })
     }
 
     pub fn withdraw(&mut self, exposure: u64) {

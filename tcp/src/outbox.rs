@@ -7,6 +7,8 @@ use weft_fabric::{Header, Outgoing, Span};
 use zerocopy::IntoBytes;
 
 use crate::bytes::Bytes;
+use crate::conduit::{Conduit, SHORTEST_LOAN};
+use crate::exposures::Exposed;
 use crate::socket::Socket;
 use crate::wire::{LONGEST_PAYLOAD, LONGEST_PIECE, MOST_READS, PREFIX, Record, junk};
 
@@ -18,7 +20,7 @@ const BURST: usize = 63 << 10;
 struct Answer {
     exposure: u64,
     /// `None` for a refusal.
-    rest: Option<Span>,
+    rest: Option<Exposed>,
 }
 
 /// Exposed bytes whose prefix has been queued.
@@ -32,6 +34,8 @@ struct Piece {
 pub struct Outbox {
     bytes: Bytes,
     piece: Option<Piece>,
+    /// The piece goes through this, if there is one.
+    conduit: Option<Conduit>,
     answers: heap::Vec<Answer>,
     /// The socket took less than it was given, and has not reported room since.
     pub blocked: bool,
@@ -39,7 +43,13 @@ pub struct Outbox {
 
 impl Default for Outbox {
     fn default() -> Self {
-        Self { bytes: Bytes::default(), piece: None, answers: heap::Vec::new_in(Heap), blocked: false }
+        Self {
+            bytes: Bytes::default(),
+            piece: None,
+            conduit: None,
+            answers: heap::Vec::new_in(Heap),
+            blocked: false,
+        }
     }
 }
 
@@ -112,7 +122,7 @@ impl Outbox {
     ///
     /// # Safety
     /// `bytes` stay readable for as long as [`Self::uses`] says so.
-    pub unsafe fn answer(&mut self, exposure: u64, bytes: Option<Span>) -> io::Result<()> {
+    pub unsafe fn answer(&mut self, exposure: u64, bytes: Option<Exposed>) -> io::Result<()> {
         if self.answers.len() == MOST_READS {
             return Err(junk("more requests than it may have waiting"));
         }
@@ -130,22 +140,24 @@ impl Outbox {
     #[inline]
     pub fn write(&mut self, socket: &Socket) -> io::Result<()> {
         if !self.answers.is_empty() && self.piece.is_none() && self.has_room() {
-            self.begin_piece();
+            self.begin_piece(socket);
         }
         self.write_queued(socket, &[]).map(drop)
     }
 
-    fn begin_piece(&mut self) {
+    fn begin_piece(&mut self, socket: &Socket) {
         let Answer { exposure, rest } = self.answers[0];
-        let Some(rest) = rest else {
+        let Some(Exposed { span: rest, constant }) = rest else {
             self.answers.remove(0);
             return self.push(Record::Refusal);
         };
         let len = rest.len.min(LONGEST_PIECE);
+        let lent = constant && len >= SHORTEST_LOAN && !socket.narrow;
+        self.conduit = self.conduit.take().or_else(|| lent.then(Conduit::open)?).filter(|_| lent);
         self.push(Record::Piece { len });
         self.piece = Some(Piece { exposure, rest: rest.part(0, len), behind: self.bytes.len() });
         if len < rest.len {
-            self.answers[0].rest = Some(rest.part(len, rest.len - len));
+            self.answers[0].rest = Some(Exposed { span: rest.part(len, rest.len - len), constant });
         } else {
             self.answers.remove(0);
         }
@@ -167,7 +179,16 @@ impl Outbox {
         if parts.iter().all(|part| part.is_empty()) {
             return Ok(0);
         }
-        let (mut written, lens) = (socket.write(parts)?, parts.map(<[u8]>::len));
+        let (lens, mut lending) = (parts.map(<[u8]>::len), self.conduit.is_some() && !piece.is_empty());
+        let mut written = if lending { socket.write_start(before)? } else { socket.write(parts)? };
+        if let Some(Piece { rest, .. }) = self.piece.as_ref().filter(|_| lending && written == lens[0]) {
+            let sent = self.conduit.as_mut().map_or(Ok(None), |conduit| conduit.send(*rest, socket))?;
+            (written, lending) = (written + sent.unwrap_or(0), sent.is_some());
+            if sent.is_none_or(|sent| sent == lens[1]) {
+                let [_, piece, after] = self.parts();
+                written += socket.write([if lending { &[] } else { piece }, after, extra])?;
+            }
+        }
         self.blocked = written < lens.iter().sum();
         let [before, of_piece, after, of_extra] = lens.map(|len| {
             let taken = len.min(written);
@@ -180,6 +201,9 @@ impl Outbox {
             (*rest, *behind) = (rest.part(of_piece, rest.len - of_piece), *behind - before);
             rest.len == 0
         });
+        if !lending && lens[1] > 0 || self.piece.is_none() && self.answers.is_empty() {
+            self.conduit = None;
+        }
         Ok(of_extra)
     }
 }

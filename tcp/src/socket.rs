@@ -26,7 +26,7 @@ pub struct Socket {
 }
 
 /// `None` if the call would have had to wait.
-fn attempt(call: impl FnMut() -> Result<usize, Errno>) -> io::Result<Option<usize>> {
+pub fn attempt(call: impl FnMut() -> Result<usize, Errno>) -> io::Result<Option<usize>> {
     match retry_on_intr(call) {
         Ok(len) => Ok(Some(len)),
         Err(Errno::AGAIN) => Ok(None),
@@ -92,6 +92,11 @@ impl Socket {
         }
         // The kernel fixes the segment size at the handshake, but never joins bytes across an end of record.
         narrow::write_in_segments(parts, |segment| self.write_once(segment, SendFlags::EOR))
+    }
+
+    /// Like [`Self::write`], for bytes that are to share a packet with the next.
+    pub fn write_start(&self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_once([bytes], SendFlags::MORE)
     }
 
     #[inline]

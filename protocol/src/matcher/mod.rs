@@ -10,7 +10,7 @@ use weft_fabric::heap::Heap;
 pub use self::posted::Posted;
 pub(crate) use self::posted::Posting;
 pub use self::unexpected::Unexpected;
-use crate::{ContextId, Envelope};
+use crate::{ContextId, Envelope, Rank, Tag};
 
 /// The two ends of a first-in, first-out list. `last` means nothing if there is no `first`.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ struct Lists<T> {
 
 impl<T> Default for Lists<T> {
     fn default() -> Self {
-        let recent = (Envelope::pattern(ContextId(0), None, None), Ends { first: None, last: None });
+        let recent = (Envelope::new(ContextId(0), Rank(0), Tag(0)), Ends { first: None, last: None });
         Self { recent, others: HashMap::with_hasher_in(FixedState::default(), Heap) }
     }
 }

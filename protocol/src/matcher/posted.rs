@@ -79,14 +79,12 @@ impl Posted {
         Some((operation.posting.receive.get().intent, operation))
     }
 
-    /// [`Self::take`], but only if it is one of a run of plain receives, so that no search or layout is involved.
+    /// The receives that messages with this envelope would take one after another, if finding them needs no search.
     #[inline(always)]
-    pub fn take_obvious(&mut self, envelope: Envelope) -> Option<(Buffer, &'static Operation)> {
+    pub fn run(&mut self, envelope: Envelope) -> Option<Run<'_>> {
         let (recent, ends) = &self.by_shape[EXACT].recent;
-        let first = ends.first.filter(|_| self.wildcards == 0 && *recent == envelope)?;
-        let Intent::Store(buffer) = first.posting.receive.get().intent else { return None };
-        let span = buffer.span()?;
-        Some((Buffer::contiguous(span.pointer(), span.len), self.take_exact(envelope)?))
+        let next = ends.first;
+        (self.wildcards == 0 && *recent == envelope).then_some(Run { posted: self, next, taken: 0 })
     }
 
     #[inline(always)]
@@ -152,5 +150,37 @@ impl Posted {
     /// The patterns that have a wildcard.
     pub fn wildcards(&self) -> impl Iterator<Item = Envelope> {
         Self::of(&self.by_shape[EXACT + 1..]).map(|(receive, _)| receive.pattern)
+    }
+}
+
+/// Receives with one pattern, first in line first. Those taken stay listed until [`Self::end`].
+pub struct Run<'a> {
+    posted: &'a mut Posted,
+    next: Option<&'static Operation>,
+    taken: usize,
+}
+
+impl Run<'_> {
+    /// Where the next receive wants `len` bytes, if it has room for them in one piece.
+    #[inline(always)]
+    pub fn room_for(&self, len: usize) -> Option<Buffer> {
+        let Intent::Store(buffer) = self.next?.posting.receive.get().intent else { return None };
+        buffer.span().filter(|span| span.len >= len).map(|span| Buffer::contiguous(span.pointer(), len))
+    }
+
+    /// Takes the receive that [`Self::room_for`] has just found.
+    #[inline(always)]
+    pub fn take(&mut self) -> &'static Operation {
+        let operation = self.next.expect("a receive was found");
+        (self.next, self.taken) = (operation.posting.after.get(), self.taken + 1);
+        operation
+    }
+
+    /// Says how many were taken.
+    #[inline(always)]
+    pub fn end(self) -> usize {
+        self.posted.by_shape[EXACT].recent.1.first = self.next;
+        self.posted.len -= self.taken;
+        self.taken
     }
 }

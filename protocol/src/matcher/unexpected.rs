@@ -76,13 +76,17 @@ impl<T> Unexpected<T> {
     /// The id of the earliest message that matches a receive.
     #[inline(always)]
     pub fn find(&mut self, pattern: Envelope) -> Option<u32> {
-        if self.entries.is_empty() { None } else { self.look_up(pattern) }
+        match &self.by_shape[EXACT] {
+            _ if self.entries.is_empty() => None,
+            Some(Index { lists: Lists { recent: (key, ends), .. }, .. }) if *key == pattern => ends.first,
+            _ => self.look_up(pattern),
+        }
     }
 
     #[inline(never)]
     fn look_up(&mut self, pattern: Envelope) -> Option<u32> {
         let (shape, entries) = (pattern.shape(), &self.entries);
-        self.by_shape[shape].get_or_insert_with(|| Self::index(entries, shape)).lists.first(pattern)
+        self.by_shape[shape].get_or_insert_with(|| Self::index(entries, shape)).lists.ends(pattern).first
     }
 
     #[cold]

@@ -61,10 +61,10 @@ impl Flow {
         }
     }
 
-    /// Counts an eager message as received, and returns its credit when that is due.
+    /// Counts eager messages of one length as received, and returns their credit when that is due.
     #[inline(always)]
-    pub fn consume(&mut self, link: LinkId, length: usize, chores: &mut Queue<Chore>) {
-        if let Some(bytes) = self.window.consume(length) {
+    pub fn consume(&mut self, link: LinkId, length: usize, count: usize, chores: &mut Queue<Chore>) {
+        if let Some(bytes) = self.window.consume(length, count) {
             self.reply(link, Frame::Credit { bytes }, chores);
         }
     }

@@ -14,7 +14,9 @@ use std::io;
 use std::ops::ControlFlow;
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Endpoint, Header, Incoming, LinkId, LinkTable, RemoteKey, Sink, Terms, Token};
+use weft_fabric::{
+    Endpoint, Header, Incoming, LinkId, LinkTable, RemoteKey, Repeats, Sink, Span, Terms, Token,
+};
 
 pub use self::closing::Ending;
 use self::flow::{Flow, State};
@@ -264,7 +266,7 @@ impl Messenger {
     }
 
     #[inline(never)]
-    fn any_frame(&mut self, (link, header): (LinkId, Header), payload: Incoming<'_>) -> ControlFlow<()> {
+    fn any_frame(&mut self, (link, header, payload): (LinkId, Header, Incoming<'_>)) -> ControlFlow<()> {
         let expecting = !self.posted.is_empty();
         if let Err(violation) = self.dispatch(link, header, payload) {
             self.expel(link, violation);
@@ -318,10 +320,27 @@ impl Messenger {
 impl Sink for Messenger {
     #[inline(always)]
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
+        self.frames(link, header, payload, &mut ())
+    }
+
+    #[inline(always)]
+    fn frames(
+        &mut self,
+        link: LinkId,
+        header: Header,
+        payload: Incoming<'_>,
+        repeats: &mut dyn Repeats,
+    ) -> ControlFlow<()> {
         match Frame::whole_message(header, payload.len()) {
-            Some(envelope) if self.expected_message_arrived(link, envelope, payload) => self.appetite(),
-            _ => self.any_frame((link, header), payload),
+            Some(envelope) if self.expected_messages_arrived(link, envelope, payload, repeats) => {
+                self.appetite()
+            }
+            _ => self.any_frame((link, header, payload)),
         }
+    }
+
+    fn destination(&mut self, link: LinkId, header: Header, len: usize) -> Option<Span> {
+        self.room_for_rest(link, Frame::decode(header)?, len)
     }
 
     fn access_ended(&mut self, link: LinkId, token: Token, succeeded: bool) {

@@ -1,7 +1,7 @@
 //! A message's way in.
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Access, Action, Buffer, Endpoint, Incoming, LinkId, Token, WHOLE_PAYLOAD};
+use weft_fabric::{Access, Action, Buffer, Endpoint, Incoming, LinkId, Repeats, Span, Token, WHOLE_PAYLOAD};
 
 use super::flow::{Flow, Remainder, State};
 use super::{Chore, Ending, Exposure, Generation, Messenger, Notice, Violation};
@@ -141,16 +141,17 @@ impl Messenger {
             self.do_chores(endpoint);
             return false;
         }
+        let linked = |link| self.flows.get(link).is_some_and(|flow| flow.state == State::Open);
+        let unlinked = receive.link.filter(|&link| !linked(link));
         operation.set_place(Place::Posted);
         // SAFETY: the caller's promise.
         unsafe { self.posted.push(receive, operation) };
-        let Some(link) = receive.link else { return true };
-        let linked = self.flows.get(link).is_some_and(|flow| flow.state == State::Open);
-        if !linked && let Some(ending) = self.expect(link) {
+        let Some(link) = unlinked else { return true };
+        if let Some(ending) = self.expect(link) {
             // SAFETY: it was just posted.
             unsafe { self.receive_outlived_peer(operation, ending) };
         }
-        linked
+        false
     }
 
     /// Notes that a message is awaited from `link`. Says why none can come, if that is so.
@@ -225,22 +226,31 @@ impl Messenger {
         self.flows.get_mut(link).expect("a frame came from a link that was never opened")
     }
 
-    /// Receives a whole message if that takes no search. Otherwise does nothing, and says so.
+    /// Receives a whole message and its repeats, for as long as that takes no search. Says whether it took any.
     #[inline(always)]
-    pub(super) fn expected_message_arrived(
+    pub(super) fn expected_messages_arrived(
         &mut self,
         link: LinkId,
         envelope: Envelope,
         payload: Incoming<'_>,
+        repeats: &mut dyn Repeats,
     ) -> bool {
         let Some(flow) = self.flows.get_mut(link).filter(|flow| flow.awaits_message()) else { return false };
-        let Some((buffer, operation)) = self.posted.take_obvious(envelope) else { return false };
+        let Some(mut run) = self.posted.run(envelope) else { return false };
         let heading = Heading { link, envelope, length: payload.len(), ticket: NO_TICKET };
-        self.recorder.note(&mut flow.counters, heading.event());
-        // SAFETY: the caller of `receive` lent the buffer until the operation is done.
-        unsafe { payload.copy_into(&buffer, 0) };
-        self.notices.finish(operation, heading.report(buffer.len()));
-        flow.consume(link, heading.length, &mut self.chores);
+        let Some(mut buffer) = run.room_for(heading.length) else { return false };
+        let mut payload = payload;
+        loop {
+            // SAFETY: the caller of `receive` lent the buffer until the operation is done.
+            unsafe { payload.copy_into(&buffer, 0) };
+            self.notices.finish(run.take(), heading.report(heading.length));
+            let Some(room) = run.room_for(heading.length) else { break };
+            let Some(repeat) = repeats.next() else { break };
+            (buffer, payload) = (room, repeat);
+        }
+        let count = run.end();
+        self.recorder.note(&mut flow.counters, heading.event(), count);
+        flow.consume(link, heading.length, count, &mut self.chores);
         true
     }
 
@@ -272,7 +282,11 @@ impl Messenger {
     #[inline(always)]
     fn message_arrived(&mut self, heading: Heading) -> Result<Option<Taker>, Violation> {
         let flow = self.flows.get_mut(heading.link).filter(|flow| flow.awaits_message());
-        self.recorder.note(&mut flow.ok_or("a message in the middle of another")?.counters, heading.event());
+        self.recorder.note(
+            &mut flow.ok_or("a message in the middle of another")?.counters,
+            heading.event(),
+            1,
+        );
         Ok(self.posted.take(heading.envelope))
     }
 
@@ -322,7 +336,7 @@ impl Messenger {
         unsafe { bytes.copy_into(&buffer, 0) };
         let flow = self.flows.get_mut(heading.link).expect("a frame came from a link that was never opened");
         flow.window.suit(heading.length, &mut self.growth_budget);
-        flow.consume(heading.link, heading.length, &mut self.chores);
+        flow.consume(heading.link, heading.length, 1, &mut self.chores);
         if bytes.len() < heading.length {
             self.await_remainder(Transfer {
                 heading,
@@ -476,11 +490,27 @@ impl Messenger {
         ticket: Ticket,
         payload: Incoming<'_>,
     ) -> Result<(), Violation> {
+        let wanted = self.stream(link, ticket).ok_or("data that was not asked for")?.wanted();
+        self.store(ticket, wanted, payload).map(drop)
+    }
+
+    fn stream(&self, link: LinkId, ticket: Ticket) -> Option<&Transfer> {
         let asked = |transfer: &&Transfer| {
             transfer.heading.link == link && matches!(transfer.route, Route::Streaming { .. })
         };
-        let wanted = self.transfers.get(ticket).filter(asked).ok_or("data that was not asked for")?.wanted();
-        self.store(ticket, wanted, payload).map(drop)
+        self.transfers.get(ticket).filter(asked)
+    }
+
+    /// Where the payload of `frame` will go, if it continues a matched message and fits in one piece.
+    pub(super) fn room_for_rest(&self, link: LinkId, frame: Frame, len: usize) -> Option<Span> {
+        let transfer = match (frame, self.flows.get(link).filter(|flow| flow.state == State::Open)?.remainder)
+        {
+            (Frame::More, Some(Remainder::Transfer(ticket))) => &self.transfers[ticket],
+            (Frame::Data { ticket }, _) => self.stream(link, ticket)?,
+            _ => return None,
+        };
+        let whole = transfer.buffer.span().filter(|_| transfer.received + len <= transfer.wanted())?;
+        Some(whole.part(transfer.received, len))
     }
 
     /// Stores the next bytes of a transfer that gets `total` in all, and says whether they were the last.
@@ -537,7 +567,7 @@ impl Messenger {
         let (_, Arrival { heading, body }) = self.unexpected.remove(id);
         if !matches!(body, Body::WithSender(_)) {
             flow.window.unhold(heading.length);
-            flow.consume(link, heading.length, &mut self.chores);
+            flow.consume(link, heading.length, 1, &mut self.chores);
         }
         flow.reply(link, answer(heading.ticket), &mut self.chores);
     }

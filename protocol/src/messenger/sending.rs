@@ -1,6 +1,6 @@
 //! A message's way out.
 
-use weft_fabric::{Buffer, Endpoint, LinkId, Outgoing, Rights};
+use weft_fabric::{Buffer, Endpoint, Header, LinkId, Outgoing, Rights};
 use zerocopy::IntoBytes;
 
 use super::flow::{Flow, State};
@@ -91,6 +91,18 @@ enum Stage {
     },
 }
 
+/// Sends a flush's worth of a message from `sent` on, as far as there is room, and says how far it has then got.
+#[inline(never)]
+fn send_pieces(endpoint: &mut impl Endpoint, (message, header, mut sent): (Message, Header, usize)) -> usize {
+    let limit = message.buffer.len().min(sent + BYTES_PER_FLUSH);
+    while sent < limit
+        && let Some(taken) = endpoint.send(message.link, header, message.rest(sent))
+    {
+        sent += taken;
+    }
+    sent
+}
+
 impl Flow {
     /// Sends the first frame of an eager message if it may be one and there is room; says how much went.
     #[inline(always)]
@@ -105,7 +117,7 @@ impl Flow {
         let frame = Frame::Eager { envelope: message.envelope, length, ticket };
         let sent = endpoint.send(message.link, frame.encode(), message.rest(0))?;
         self.allowance.spend(length);
-        recorder.note(&mut self.counters, message.event());
+        recorder.note(&mut self.counters, message.event(), 1);
         Some(sent)
     }
 
@@ -152,6 +164,10 @@ impl Messenger {
             && flow.allows_eager(message)
             && let Some(sent) = flow.start_eager(endpoint, &mut self.recorder, message, NO_TICKET)
         {
+            if sent == message.buffer.len() {
+                return None;
+            }
+            let sent = send_pieces(endpoint, (*message, Frame::More.encode(), sent));
             if sent == message.buffer.len() {
                 return None;
             }
@@ -219,7 +235,7 @@ impl Messenger {
         moved || frames > 0
     }
 
-    /// Sends one frame of the oldest message in the backlog.
+    /// Sends some of the oldest message in the backlog.
     fn advance_backlog(&mut self, endpoint: &mut impl Endpoint, link: LinkId) -> Option<()> {
         let flow = self.flows.get_mut(link)?;
         let ticket = flow.backlog.front()?;
@@ -231,9 +247,8 @@ impl Messenger {
                 self.sends.remove(ticket);
                 return Some(());
             }
-            Stage::PartSent { sent } => {
-                sent + endpoint.send(link, Frame::More.encode(), message.rest(sent))?
-            }
+            Stage::PartSent { sent } => Some(send_pieces(endpoint, (message, Frame::More.encode(), sent)))
+                .filter(|&now| now > sent)?,
             _ if flow.allows_eager(&message) => flow.start_eager(
                 endpoint,
                 &mut self.recorder,
@@ -245,7 +260,7 @@ impl Messenger {
                 send.stage = Stage::Unanswered { exposed, offered: true };
                 flow.backlog.pop();
                 flow.counters.rendezvous += 1;
-                self.recorder.note(&mut flow.counters, message.event());
+                self.recorder.note(&mut flow.counters, message.event(), 1);
                 return Some(());
             }
         };
@@ -266,20 +281,20 @@ impl Messenger {
         Some(())
     }
 
-    /// Sends one frame of the oldest stream, and says how long it was.
+    /// Sends some of the oldest stream, and says how much.
     fn advance_stream(&mut self, endpoint: &mut impl Endpoint, link: LinkId) -> Option<usize> {
         let flow = self.flows.get_mut(link)?;
         let ticket = flow.streams.front()?;
         let Sending { message, stage: Stage::Streaming { reply, sent }, .. } = &mut self.sends[ticket] else {
             unreachable!("only cleared sends are streamed")
         };
-        let taken = endpoint.send(link, Frame::Data { ticket: *reply }.encode(), message.rest(*sent))?;
+        let taken = send_pieces(endpoint, (*message, Frame::Data { ticket: *reply }.encode(), *sent)) - *sent;
         *sent += taken;
         if *sent == message.buffer.len() {
             flow.streams.pop();
             self.end_send(ticket, Outcome::Completed);
         }
-        Some(taken)
+        Some(taken).filter(|&taken| taken > 0)
     }
 
     /// Checks that a peer's answer names a send that awaits one from it, and ends its exposure.

@@ -9,10 +9,13 @@ use std::io;
 use std::ops::ControlFlow;
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Endpoint, Header, Incoming, Link, LinkId, LinkTable, Outgoing, RemoteMemory, Sink, Token};
+use weft_fabric::{
+    Endpoint, Header, Incoming, Link, LinkId, LinkTable, Outgoing, RemoteMemory, Sink, Span, Token,
+    WHOLE_PAYLOAD,
+};
 
 use self::log::{LONGEST_PAYLOAD, Log, weight};
-use crate::wire::ACKNOWLEDGEMENT;
+use crate::wire::{ACKNOWLEDGEMENT, EAGER};
 
 /// A receiver reports after this much, which is also the most that an idle link keeps.
 const REPORT_AFTER: usize = 128 << 10;
@@ -24,6 +27,7 @@ const LOG_LIMIT: usize = 2 << 20;
 /// Links with no [`weft_fabric::Terms::replay_unit`] pass straight through.
 pub struct Replay {
     inner: Box<dyn Endpoint>,
+    shortest_placed: usize,
     ledgers: Ledgers,
 }
 
@@ -81,7 +85,11 @@ impl Ledger {
 impl Replay {
     /// Wraps a fabric's endpoint.
     pub fn new(inner: Box<dyn Endpoint>) -> Self {
-        Self { inner, ledgers: Ledgers { by_link: LinkTable::default(), active: heap::Vec::new_in(Heap) } }
+        Self {
+            shortest_placed: inner.shortest_placed(),
+            inner,
+            ledgers: Ledgers { by_link: LinkTable::default(), active: heap::Vec::new_in(Heap) },
+        }
     }
 
     /// Drops what is kept for a detached link that will not come back.
@@ -140,7 +148,9 @@ impl Endpoint for Replay {
         if !ledger.attached || ledger.resuming || ledger.log.has_unsent() || ledger.log.bytes >= LOG_LIMIT {
             return None;
         }
-        let len = payload.len().min(ledger.unit);
+        // A message has a destination only once it is matched, so its heading goes in a frame of its own.
+        let placed = header.0[0] as u8 == EAGER && payload.len() >= self.shortest_placed;
+        let len = payload.len().min(if placed { WHOLE_PAYLOAD } else { ledger.unit });
         ledger.report(link, &mut *self.inner);
         // The copy is made while the peer is already receiving, unless it would be packed twice.
         let sent = payload.span().is_some() && self.inner.send(link, header, payload.prefix(len)).is_some();
@@ -206,6 +216,10 @@ impl Sink for Counting<'_> {
         }
         ledger.enlist(link, &mut self.ledgers.active);
         flow
+    }
+
+    fn destination(&mut self, link: LinkId, header: Header, len: usize) -> Option<Span> {
+        self.sink.destination(link, header, len)
     }
 
     fn access_ended(&mut self, link: LinkId, token: Token, succeeded: bool) {

@@ -22,13 +22,6 @@ pub trait Obeys {
     fn obey(&mut self, command: Self::Command);
 }
 
-/// A seat is one thread's for good, because a thread that has lost the bias may still write `inside` late.
-#[derive(Default)]
-struct Seat {
-    thread: AtomicUsize,
-    inside: AtomicBool,
-}
-
 /// Guarded by `locked`.
 #[derive(Default)]
 struct History {
@@ -36,6 +29,8 @@ struct History {
     leaving: usize,
     last_thread: usize,
     streak: u32,
+    /// A seat is one thread's for good, because a thread that has lost the bias may still write `inside` late.
+    seated: [usize; SEATS],
 }
 
 #[repr(C)]
@@ -43,7 +38,8 @@ pub struct Claimable<T: Obeys> {
     /// The favoured thread's id, with its seat in the low bits.
     bias: AtomicUsize,
     commands: Stack<T::Command>,
-    seats: [Seat; SEATS],
+    /// For each seat, whether its thread holds a claim by way of the bias.
+    inside: [AtomicBool; SEATS],
     locked: AtomicBool,
     history: UnsafeCell<History>,
     value: UnsafeCell<T>,
@@ -57,7 +53,7 @@ impl<T: Obeys> Claimable<T> {
         Self {
             bias: AtomicUsize::new(UNBIASED),
             commands: Stack::default(),
-            seats: Default::default(),
+            inside: Default::default(),
             locked: AtomicBool::new(false),
             history: UnsafeCell::new(History::default()),
             value: UnsafeCell::new(value),
@@ -95,16 +91,16 @@ impl<T: Obeys> Claimable<T> {
 
     #[inline(always)]
     fn enter(&self, bias: usize) -> bool {
-        let seat = &self.seats[bias % SEATS];
-        if bias ^ sync::thread_id() >= SEATS || seat.inside.load(Relaxed) {
+        let Some(inside) = self.inside.get(bias ^ sync::thread_id()).filter(|inside| !inside.load(Relaxed))
+        else {
             return false;
-        }
-        seat.inside.store(true, Relaxed);
+        };
+        inside.store(true, Relaxed);
         // Pairs with `interrupt_threads` in `lock`: it sees us inside, or we see that the bias has gone.
         sync::light_barrier();
         let biased = self.bias.load(Relaxed) == bias;
         if !biased {
-            seat.inside.store(false, Release);
+            inside.store(false, Release);
             full_fence();
         }
         biased
@@ -128,7 +124,7 @@ impl<T: Obeys> Claimable<T> {
                 sync::interrupt_threads();
                 (history.leaving, history.streak) = (biased % SEATS, 0);
             }
-            let leaving = &self.seats[history.leaving].inside;
+            let leaving = &self.inside[history.leaving];
             // Acquire: pairs with the biased release.
             if !leaving.load(Acquire) {
                 history.leaving = UNBIASED;
@@ -156,10 +152,9 @@ impl<T: Obeys> Claimable<T> {
         history.last_thread = me;
         if history.streak == sync::STREAK_FOR_BIAS
             && sync::can_interrupt_threads()
-            && let Some(seat) =
-                (1..SEATS).find(|&seat| [me, 0].contains(&self.seats[seat].thread.load(Relaxed)))
+            && let Some(seat) = (1..SEATS).find(|&seat| [me, 0].contains(&history.seated[seat]))
         {
-            self.seats[seat].thread.store(me, Relaxed);
+            history.seated[seat] = me;
             self.bias.store(me | seat, Relaxed);
         }
         self.unlock();
@@ -196,7 +191,7 @@ impl<T: Obeys> Drop for Claim<'_, T> {
             return self.claimable.release_lock();
         }
         // Release: pairs with `lock`.
-        self.claimable.seats[self.bias % SEATS].inside.store(false, Release);
+        self.claimable.inside[self.bias % SEATS].store(false, Release);
         sync::light_barrier();
         if self.claimable.bias.load(Relaxed) != self.bias {
             full_fence();

@@ -124,7 +124,7 @@ impl Lane {
         }
     }
 
-    /// Releases a claim under which no frame or transfer was touched.
+    /// Releases a claim under which nothing arrived, and no transfer or network was touched.
     #[inline(always)]
     fn release_unchanged(&self, claim: Claim<'_, LaneState>) {
         if claim.commanded {
@@ -209,6 +209,10 @@ impl Lane {
         let LaneState { messenger, routes, spares, .. } = &mut *claim;
         // SAFETY: the caller's promise.
         let unfinished = unsafe { messenger.try_send(routes, message) };
+        if unfinished.is_none() && !routes.has_others() {
+            self.release_unchanged(claim);
+            return None;
+        }
         let mut slot = None;
         if let Some(rest) = unfinished {
             self.note_move();

@@ -1,0 +1,82 @@
+//! Which way a long message takes from one peer, by how long each has taken for others of its size.
+
+use std::time::Instant;
+
+use crate::chooser::Chooser;
+use crate::copy::CAN_BYPASS_CACHE;
+
+/// A transfer is timed against others of the same power of two, up to 32 MiB.
+const SIZE_CLASSES: usize = 26;
+/// Overlapping transfers are timed together, but no more than this many.
+const LONGEST_BURST: u32 = 64;
+/// A shorter message can be expected to stay in the receiver's cache, where its program will want it.
+const SHORTEST_UNCACHED: usize = 4 << 20;
+/// The program's next use of a message that is stored past the cache may be slower, which no timing here shows.
+const UNCACHED_HANDICAP: f32 = 1.1;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Read,
+    Pool,
+    /// Through the pool, and stored past the cache. That saves fetching lines only to write over them.
+    PoolToMemory,
+}
+
+const ROUTES: [Route; 3] = [Route::Read, Route::Pool, Route::PoolToMemory];
+
+/// Transfers that overlap in time, all by one route.
+struct Burst {
+    start: Instant,
+    class: usize,
+    route: Route,
+    transfers: u32,
+    bytes: usize,
+}
+
+pub struct Router {
+    by_class: [Chooser<3>; SIZE_CLASSES],
+    burst: Option<Burst>,
+    unfinished: u32,
+}
+
+impl Default for Router {
+    fn default() -> Self {
+        let by_class = std::array::from_fn(|class| {
+            Chooser::among(if CAN_BYPASS_CACHE && 1 << class >= SHORTEST_UNCACHED { 3 } else { 2 })
+        });
+        Self { by_class, burst: None, unfinished: 0 }
+    }
+}
+
+impl Router {
+    /// Counts a transfer as begun. It has no say in its route unless it goes on to call [`Self::choose`].
+    pub fn begin(&mut self) {
+        self.unfinished += 1;
+    }
+
+    pub fn choose(&mut self, len: usize) -> Route {
+        let class = (len.max(1).ilog2() as usize).min(SIZE_CLASSES - 1);
+        let route = ROUTES[self.by_class[class].choice()];
+        self.burst
+            .get_or_insert_with(|| Burst { start: Instant::now(), class, route, transfers: 0, bytes: 0 })
+            .route
+    }
+
+    /// The route of the transfers that are under way.
+    #[inline]
+    pub fn current(&self) -> Option<Route> {
+        self.burst.as_ref().map(|burst| burst.route)
+    }
+
+    pub fn end(&mut self, len: usize) {
+        self.unfinished = self.unfinished.saturating_sub(1);
+        let Some(burst) = &mut self.burst else { return };
+        (burst.transfers, burst.bytes) = (burst.transfers + 1, burst.bytes + len);
+        if self.unfinished == 0 || burst.transfers == LONGEST_BURST {
+            let handicap = if burst.route == Route::PoolToMemory { UNCACHED_HANDICAP } else { 1.0 };
+            let cost = burst.start.elapsed().as_secs_f32() * handicap / burst.bytes as f32;
+            self.by_class[burst.class].record(burst.route as usize, cost);
+            self.burst = None;
+        }
+    }
+}
