@@ -1,5 +1,6 @@
 //! Where separately started programs meet.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -40,12 +41,18 @@ impl Address {
         *blake3::hash(bytes).as_bytes().first_chunk().expect("a hash is longer")
     }
 
-    /// As many addresses as fit: IPv4 first, since they are short, but always some IPv6 if there is any.
+    /// As many addresses as fit: one from each network before a second from any, with equal room for each family.
     fn into_name(mut self) -> String {
-        let (four, six): (Vec<IpAddr>, Vec<IpAddr>) =
-            self.tcp.hosts.iter().filter(|host| !host.is_loopback()).partition(|host| host.is_ipv4());
-        let (few, rest) = (four.len().min(12), six.len().min(1));
-        self.tcp.hosts = [&four[..few], &six[..rest], &four[few..], &six[rest..]].concat();
+        let (mut in_network, mut in_family) = (HashMap::new(), HashMap::new());
+        self.tcp.hosts.retain(|host| !host.is_loopback());
+        self.tcp.hosts.sort_by_cached_key(|host| {
+            let (network, length) = match host {
+                IpAddr::V4(host) => (u128::from(host.to_bits() >> 8), 1),
+                IpAddr::V6(host) => (host.to_bits() >> 64, 3),
+            };
+            let round = *in_network.entry((length, network)).and_modify(|seen| *seen += 1).or_insert(0);
+            (round, *in_family.entry((round, length)).and_modify(|used| *used += length).or_insert(0))
+        });
         loop {
             let mut bytes = postcard::to_stdvec(&self).expect("plain data always serialises");
             bytes.extend(Self::checksum(&bytes));
