@@ -4,7 +4,9 @@ mod collective;
 mod completion;
 mod connection;
 mod ping_pong;
+mod queue;
 mod stream;
+mod threads;
 
 use weft_transport::Tag;
 
@@ -30,6 +32,17 @@ pub struct Benchmark {
     pub(crate) measure: fn(&Trial) -> Result<Samples>,
 }
 
+impl Benchmark {
+    /// One that takes no size.
+    const fn of_pair(
+        name: &'static str,
+        about: &'static str,
+        measure: fn(&Trial) -> Result<Samples>,
+    ) -> Self {
+        Self { name, about, ranks: Ranks::Pair, sizes: &[], rate: None, measure }
+    }
+}
+
 /// Who takes part.
 #[derive(Debug)]
 pub enum Ranks {
@@ -44,6 +57,10 @@ pub enum Rate {
     Messages,
     Bytes,
 }
+
+const STREAMS: &str = "one message, with its check, of all the 8-byte streams of so many pairs of threads";
+const POSTED: &str = "one message, matched among so many receives";
+const UNEXPECTED: &str = "one receive, matched among so many messages";
 
 /// Every benchmark, in the order that they run by default.
 pub const BENCHMARKS: &[Benchmark] = &[
@@ -71,30 +88,17 @@ pub const BENCHMARKS: &[Benchmark] = &[
         rate: None,
         measure: ping_pong::by_test,
     },
-    Benchmark {
-        name: "test-unfinished",
-        about: "a test of a receive whose message has not been sent",
-        ranks: Ranks::Pair,
-        sizes: &[],
-        rate: None,
-        measure: completion::test_unfinished,
-    },
-    Benchmark {
-        name: "test-finished",
-        about: "a test of a receive that is done",
-        ranks: Ranks::Pair,
-        sizes: &[],
-        rate: None,
-        measure: completion::test_finished,
-    },
-    Benchmark {
-        name: "wait-finished",
-        about: "a wait on a receive that is done, which frees it and returns its buffer",
-        ranks: Ranks::Pair,
-        sizes: &[],
-        rate: None,
-        measure: completion::wait_finished,
-    },
+    Benchmark::of_pair(
+        "test-unfinished",
+        "a test of a receive whose message has not been sent",
+        completion::test_unfinished,
+    ),
+    Benchmark::of_pair("test-finished", "a test of a receive that is done", completion::test_finished),
+    Benchmark::of_pair(
+        "wait-finished",
+        "a wait on a receive that is done, which frees it and returns its buffer",
+        completion::wait_finished,
+    ),
     Benchmark {
         name: "message-rate",
         about: "one message of a one-way stream, in acknowledged windows of up to 64",
@@ -111,6 +115,18 @@ pub const BENCHMARKS: &[Benchmark] = &[
         rate: Some(Rate::Bytes),
         measure: stream::one_way,
     },
+    Benchmark::of_pair("threads-1", STREAMS, threads::streams::<1>),
+    Benchmark::of_pair("threads-2", STREAMS, threads::streams::<2>),
+    Benchmark::of_pair("threads-8", STREAMS, threads::streams::<8>),
+    Benchmark::of_pair(
+        "wake",
+        "from a send to the return of another thread, asleep in its receive",
+        threads::wake,
+    ),
+    Benchmark::of_pair("posted-1k", POSTED, queue::posted::<1_000>),
+    Benchmark::of_pair("posted-100k", POSTED, queue::posted::<100_000>),
+    Benchmark::of_pair("unexpected-1k", UNEXPECTED, queue::unexpected::<1_000>),
+    Benchmark::of_pair("unexpected-100k", UNEXPECTED, queue::unexpected::<100_000>),
     Benchmark {
         name: "barrier",
         about: "one of a run of barriers among all ranks",
@@ -119,12 +135,5 @@ pub const BENCHMARKS: &[Benchmark] = &[
         rate: None,
         measure: collective::barrier,
     },
-    Benchmark {
-        name: "connect",
-        about: "a connect to another job's port, and the disconnect",
-        ranks: Ranks::Pair,
-        sizes: &[],
-        rate: None,
-        measure: connection::cycle,
-    },
+    Benchmark::of_pair("connect", "a connect to another job's port, and the disconnect", connection::cycle),
 ];

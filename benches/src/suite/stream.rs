@@ -12,7 +12,7 @@ use crate::samples::Samples;
 use crate::trial::Trial;
 
 /// The window of the OSU and Intel benchmarks.
-const WINDOW: usize = 64;
+pub const WINDOW: usize = 64;
 /// Each message has a buffer of its own, so a window of long ones is cut short to this many bytes.
 const WINDOW_BYTES: usize = 4 * MIB;
 

@@ -14,6 +14,8 @@ const LONGEST_WARINESS: Duration = Duration::from_millis(250);
 /// So many tests this close together leave no time for work between them.
 const IDLE_TESTS: u32 = 32;
 const BETWEEN_TESTS: Duration = Duration::from_nanos(500);
+/// Less work than this since a yield earns no spin: such threads take turns, and each turn is needed.
+const LEAST_WORK: Duration = Duration::from_micros(1);
 /// Unless crowded, one poll in so many looks beyond its own lane and fabric.
 const CALM_MASK: u32 = 127;
 
@@ -33,6 +35,8 @@ pub struct Pace {
     /// Until this many nanoseconds after `origin`, sleep rather than yield.
     wary_until: AtomicU64,
     wariness: AtomicU64,
+    /// When a thread last came back from a yield.
+    resumed: AtomicU64,
     /// When a test last found nothing, and how many in a row have done so with no pause between.
     last_test: AtomicU64,
     idle_tests: AtomicU32,
@@ -47,6 +51,7 @@ impl Pace {
             crowding: AtomicU32::new(0),
             wary_until: AtomicU64::new(0),
             wariness: AtomicU64::new(0),
+            resumed: AtomicU64::new(0),
             last_test: AtomicU64::new(0),
             idle_tests: AtomicU32::new(0),
             origin: Instant::now(),
@@ -79,6 +84,14 @@ impl Pace {
         ((now - self.origin).as_nanos() as u64) < self.wary_until.load(Relaxed)
     }
 
+    /// How long a thread that shares its processor, and has been idle since `idle`, may spin: as long as it
+    /// had worked. Two threads that stream to each other then keep their processors, instead of paying two
+    /// switches a window. Ranks that outnumber the processors get none, since their peer may need this one.
+    pub fn earned_spin(&self, idle: Instant) -> Duration {
+        let worked = (idle - self.origin).saturating_sub(Duration::from_nanos(self.resumed.load(Relaxed)));
+        if self.capacity.oversubscribed || worked < LEAST_WORK { Duration::ZERO } else { worked }
+    }
+
     /// Counts a test that found nothing. Says whether its caller seems to do nothing else.
     pub fn is_only_testing(&self, now: Instant) -> bool {
         let now = (now - self.origin).as_nanos() as u64;
@@ -93,6 +106,9 @@ impl Pace {
     pub fn give_way(&self, now: Instant) {
         std::thread::yield_now();
         let took = now.elapsed();
+        if took > SWITCHED {
+            self.resumed.store((now - self.origin + took).as_nanos() as u64, Relaxed);
+        }
         self.set_crowding(if took > SWITCHED {
             CALM_YIELDS
         } else {

@@ -127,7 +127,10 @@ impl Patience {
         let (pace, now) = (&self.lane.engine().pace, Instant::now());
         let (since, yielded) = self.idle.get_or_insert((now, now));
         let spun = now - *since > SPIN_TIME;
-        let yielding = pace.is_crowded() || spun && now - *yielded > BETWEEN_YIELDS;
+        let yielding = match pace.is_crowded() {
+            true => spun || now - *since >= pace.earned_spin(*since),
+            false => spun && now - *yielded > BETWEEN_YIELDS,
+        };
         if self.lane.look_around(yielding) || !yielding {
             return true;
         }
