@@ -65,6 +65,7 @@ fn programs_on_two_hosts_part_and_die() {
         "programs_may_finalize_without_disconnecting",
         "a_client_can_disconnect_and_finalize_after_its_server_is_killed",
         "a_server_outlives_its_killed_clients",
+        "an_abort_ends_every_job_in_its_communicator",
     ]);
 }
 
@@ -96,6 +97,36 @@ fn the_ranks_of_one_job_on_two_hosts_spawn_bridge_finalize_and_run_threads() {
         "every_thread_advances_while_one_blocks_and_one_polls",
     ] {
         assert_used("tcp", name, &run(name, &["sh", "-c", &place, "sh"], &[("WEFT_DEBUG", "1")]));
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_split_by_shared_memory_pays_no_heed_to_host_names() {
+    const NAME: &str = "ranks_that_can_share_memory_are_split_together";
+    for names in [["twin", "twin"], ["w.1.test", "w.2.test"]] {
+        let network = Network::new();
+        let [a, b] = names.map(|name| network.host(name));
+        let (near, far) = (a.entrance(), b.entrance());
+        let place = format!(r#"[ $((PMI_RANK % 2)) = 1 ] && exec {far} "$@"; exec {near} "$@""#);
+        run(NAME, &["sh", "-c", &place, "sh"], &[("WEFT_TEST_HOST1", &far)]);
+    }
+    let host = Network::new().unplugged_host("a");
+    let rename = r#"echo box$PMI_RANK >/proc/sys/kernel/hostname; exec "$@""#;
+    let entrance = host.entrance();
+    run(
+        NAME,
+        &entrance.split(' ').chain(["unshare", "--uts", "sh", "-c", rename, "sh"]).collect::<Vec<_>>(),
+        &[],
+    );
+}
+
+#[test]
+#[ignore = "needs root"]
+fn messages_of_gibibytes_cross_tcp() {
+    let host = Network::new().unplugged_host("a");
+    for name in ["a_large_count_moves_over_2_gib", "a_scattered_type_moves_over_4_gib"] {
+        assert_used("tcp", name, &run_on(name, &host, &[("WEFT_FABRICS", "tcp"), ("WEFT_DEBUG", "1")]));
     }
 }
 

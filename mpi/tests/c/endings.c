@@ -131,3 +131,24 @@ CASE(a_rank_that_is_only_slow_is_waited_for, .ranks = 2) {
     MPI_Recv(&heard, 1, MPI_INT, 1, 0, WORLD, IGNORE);
     CHECK(heard == 1);
 }
+
+ROLE(client_that_aborts) {
+    MPI_Comm server = visit("doomed", SELF);
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, server, IGNORE);
+    MPI_Abort(strcmp(argument, "alone") ? server : WORLD, 7);
+}
+
+CASE(an_abort_ends_every_job_in_its_communicator, .ranks = 1, .status = 7, .output = "has aborted with code 7") {
+    start(1, ALONE, "client_that_aborts", "together");
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, serve("doomed", SELF));
+    for (;;) pause();
+}
+
+CASE(an_abort_spares_a_connected_job_outside_its_communicator, .ranks = 1) {
+    pid_t client = start(1, ALONE, "client_that_aborts", "alone");
+    MPI_Comm link = serve("doomed", SELF);
+    MPI_Comm_set_errhandler(link, MPI_ERRORS_RETURN);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, link);
+    FAILS(MPI_Recv(NULL, 0, MPI_INT, 0, 0, link, IGNORE), MPI_ERR_PROC_ABORTED, "another job");
+    CHECK(!succeeds(client));
+}
