@@ -134,8 +134,8 @@ impl Inbox {
         match self.piece.take_if(|piece| piece.rest.len == 0)?.ends {
             Ends::Nothing => {}
             Ends::Read => self.reads.end().into_iter().for_each(|token| sink.access_ended(link, token, true)),
-            // SAFETY: the sink lent the span until now.
             Ends::Frame(header, whole) => {
+                // SAFETY: the sink lent the span until now.
                 return Some(sink.frame(link, header, unsafe { Incoming::in_place(whole) }));
             }
         }

@@ -27,15 +27,24 @@ struct Seen {
     reads: Vec<(u32, bool)>,
     breaks: Vec<io::Error>,
     impatient: bool,
+    /// Where it says that every long frame goes.
+    destination: Option<Span>,
 }
 
 impl Sink for Seen {
     fn frame(&mut self, link: LinkId, header: Header, payload: Incoming<'_>) -> ControlFlow<()> {
         assert!(self.breaks.is_empty(), "a frame followed the break");
-        let mut bytes = vec![0; payload.len()];
-        payload.copy_to(&mut bytes);
+        let mut bytes = Vec::new();
+        if self.destination.is_none() {
+            bytes.resize(payload.len(), 0);
+            payload.copy_to(&mut bytes);
+        }
         self.frames.push((link, header.0[0], bytes));
         if self.impatient { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn destination(&mut self, _: LinkId, _: Header, _: usize) -> Option<Span> {
+        self.destination
     }
 
     fn access_ended(&mut self, _: LinkId, Token(token): Token, succeeded: bool) {
@@ -188,6 +197,29 @@ fn a_reset_found_by_writing_raises_no_signal_and_loses_no_frame_that_arrived() {
     }
     side.await_break();
     assert_eq!(side.seen.frames.len(), 1);
+}
+
+#[test]
+fn lending_pages_to_a_peer_that_has_gone_raises_no_signal() {
+    // SAFETY: the default disposition needs no handler. It would end this process.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let (bytes, (mut side, mut socket)) = (pattern(HUGE), Side::facing_socket());
+    let RemoteKey([exposure, ..]) = side.expose(LINK, &bytes);
+    socket.write_all(&prefix(b"Read", 0, [exposure, 0, HUGE as u64])).unwrap();
+    drop(socket);
+    side.await_break();
+}
+
+#[test]
+fn a_long_frame_is_read_straight_into_its_destination() {
+    let (payload, (mut side, mut socket)) = (pattern(60_000), Side::facing_socket());
+    let (mut room, bytes) = (vec![0; payload.len()], frame(1, &payload));
+    side.seen.destination = Some(Span::new(room.as_mut_ptr(), room.len()));
+    socket.write_all(&bytes[..1000]).unwrap();
+    while !side.poll() {}
+    socket.write_all(&[&bytes[1000..], &frame(2, b"")].concat()).unwrap();
+    side.until(&mut [], |seen| seen.frames.len() == 2);
+    assert!(room == payload);
 }
 
 #[test]
