@@ -1,6 +1,6 @@
 //! Matching in long queues. Every message has its own tag, and they are matched last first.
 
-use weft_transport::{Request, wait_all};
+use weft_transport::Request;
 
 use crate::Result;
 use crate::samples::Samples;
@@ -22,14 +22,14 @@ fn reversed(trial: &Trial, depth: u32, first: bool) -> Result<Samples> {
             false => trial.group.isend(Vec::new(), trial.peer(), tag),
         }
     };
-    let once = || {
-        let mut requests = Vec::with_capacity(depth as usize);
+    let mut requests = Vec::with_capacity(depth as usize);
+    let mut once = || {
         requests.extend((0..depth).filter(|_| first).map(start));
         // Messages arrive in order, so this one shows that the others have.
         start(depth).wait()?;
         trial.timed(|| {
             requests.extend((0..depth).rev().filter(|_| !first).map(start));
-            Ok(wait_all(requests).map(drop)?)
+            requests.drain(..).try_for_each(|request| Ok(_ = request.wait()?))
         })
     };
     trial.sample(depth as usize, |rounds| (0..rounds).map(|_| once()).sum())

@@ -1,12 +1,15 @@
 //! Pairs messages with receives in MPI's order, at a cost that does not grow with the queues.
 
+mod hasher;
 mod posted;
 mod unexpected;
 
-use foldhash::fast::FixedState;
+use std::hash::BuildHasherDefault;
+
 use hashbrown::HashMap;
 use weft_fabric::heap::Heap;
 
+use self::hasher::TagsTogether;
 pub use self::posted::Posted;
 pub(crate) use self::posted::Posting;
 pub use self::unexpected::Unexpected;
@@ -23,13 +26,13 @@ struct Ends<T> {
 struct Lists<T> {
     /// The list changed last lives here rather than in `others`, so a steady exchange never hashes.
     recent: (Envelope, Ends<T>),
-    others: HashMap<Envelope, Ends<T>, FixedState, Heap>,
+    others: HashMap<Envelope, Ends<T>, BuildHasherDefault<TagsTogether>, Heap>,
 }
 
 impl<T> Default for Lists<T> {
     fn default() -> Self {
         let recent = (Envelope::new(ContextId(0), Rank(0), Tag(0)), Ends { first: None, last: None });
-        Self { recent, others: HashMap::with_hasher_in(FixedState::default(), Heap) }
+        Self { recent, others: HashMap::with_hasher_in(Default::default(), Heap) }
     }
 }
 
