@@ -1,6 +1,4 @@
 //! Starting sends and receives. A peer of `None` is `MPI_PROC_NULL`.
-//!
-//! Each is compiled twice: inline for its commonest arguments, where most of it folds away, and apart for the rest.
 
 use weft_transport::raw::{self, Mode};
 
@@ -12,6 +10,8 @@ use crate::request::Request;
 use crate::status::StatusOut;
 
 /// A send that is about to be waited for leaves at once; any other may be held for more to join it.
+///
+/// It is compiled twice: inline for a short message, where most of it folds away, and apart for the rest.
 #[inline(always)]
 pub fn send(
     call: Call,
@@ -54,21 +54,7 @@ fn start_send(
 
 #[inline(always)]
 pub fn receive(comm: Communicator, data: Writable, from: Option<Pattern>) -> Result<Request> {
-    #[inline(never)]
-    fn uncommon((comm, data, from): (Communicator, Writable, Pattern)) -> Result<Request> {
-        start_receive(comm, data, from)
-    }
-    match (from, data.plain()) {
-        (None, _) => Ok(Request::FromNobody),
-        (Some(from @ Pattern { source: Some(_), tag: Some(_) }), Some(data)) => {
-            start_receive(comm, data, from)
-        }
-        (Some(from), _) => uncommon((comm, data, from)),
-    }
-}
-
-#[inline(always)]
-fn start_receive(comm: Communicator, data: Writable, Pattern { source, tag }: Pattern) -> Result<Request> {
+    let Some(Pattern { source, tag }) = from else { return Ok(Request::FromNobody) };
     // SAFETY: the data stays writable until the receive completes, and `started` keeps its layout as long.
     let request = unsafe { raw::recv(comm.group, data.buffer(), source, tag) }?;
     Ok(Request::started(request, comm.handle, data))

@@ -19,9 +19,8 @@ use crate::run::{READ_AHEAD, Run};
 use crate::segment::Segment;
 use crate::shared::Inbox;
 
-/// In slots. Between distant cores these take a stream from 62 to 42 ns a message. The nearer takes back a
-/// slot that the consumer has read ahead.
-const WRITE_AHEAD: [u64; 2] = [2, 16];
+/// In slots. Between distant cores this halves the time of a stream.
+const WRITE_AHEAD: u64 = 20;
 /// Outside these lengths, copying backwards gains nothing.
 const SHORTEST_BACKWARDS: usize = 512;
 const LONGEST_BACKWARDS: usize = 8 << 10;
@@ -38,6 +37,8 @@ pub struct ShmLink {
     pub home: Segment<Doorbell>,
     /// This link's bit in the peer's doorbell.
     bit: u64,
+    /// The producer's position once it has pushed twice with nothing heard from the peer.
+    second_push: u64,
     /// The last send found no room.
     pub refused: bool,
     pub heat: Heat,
@@ -77,6 +78,7 @@ impl ShmLink {
             outbox,
             home,
             bit,
+            second_push: 0,
             refused: false,
             heat: Heat::Hot,
             share: Share::default(),
@@ -94,13 +96,24 @@ impl ShmLink {
     #[inline(always)]
     pub fn push(&mut self, header: Header, note: u32, fill: impl FnOnce(&Body)) {
         self.producer.push(&self.outbox.ring, note, header.0, fill);
-        for ahead in WRITE_AHEAD {
-            prepare_to_write(self.outbox.ring.address(self.producer.position() + ahead));
+        let (ring, position) = (&self.outbox.ring, self.producer.position());
+        // The nearer takes back a slot that the consumer has read ahead.
+        prepare_to_write(ring.address(position + 2));
+        prepare_to_write(ring.address(position + WRITE_AHEAD));
+        if position == self.second_push {
+            self.begin_burst();
         }
         self.refused = false;
         if self.home.announce(&self.outbox.requests.0.quiet, self.bit) {
             self.bell.ring();
         }
+    }
+
+    /// At the end of our last burst the consumer read far ahead. Taking those slots back one by one is slow.
+    #[cold]
+    fn begin_burst(&self) {
+        let position = self.producer.position();
+        (0..WRITE_AHEAD).for_each(|ahead| prepare_to_write(self.outbox.ring.address(position + ahead)));
     }
 
     fn wake_peer(&self) {
@@ -169,6 +182,7 @@ impl ShmLink {
 
     #[inline(always)]
     fn pop(&mut self, until: Consumer, pooled: bool) {
+        self.second_push = self.producer.position() + 2;
         if self.consumer.catch_up(&self.inbox.ring, until, pooled)
             && self.home.rouse_if(&self.inbox.requests.0.starved)
         {

@@ -10,19 +10,66 @@ use super::entry::functions;
 use super::parameter::{AddressOut, Caller, Count, CountOut, Opaque, Out};
 use crate::communicator::Communicator;
 use crate::completion::Call;
-use crate::error::bail;
+use crate::datatype::predefined::plain_size;
+use crate::error::{Result, bail};
 use crate::handle::{DatatypeHandle, MessageHandle, RequestHandle};
 use crate::persistent::Persistent;
 use crate::point_to_point::{exchange, exchange_in_place, receive, send};
+use crate::request::Request;
 use crate::status::StatusOut;
 use crate::{buffered, probe};
+
+/// A buffer, its count and datatype, a peer, a tag and a communicator.
+type Arguments<Buffer> = (Buffer, Count, DatatypeHandle, c_int, c_int, Communicator);
+
+/// Runs `start`: inline for a predefined datatype, a rank and a tag, where most of its checks fold away, and
+/// apart for anything else.
+#[inline(always)]
+fn specialised<B: Copy>(
+    arguments: Arguments<B>,
+    start: impl Fn(Arguments<B>) -> Result<Request>,
+) -> Result<Request> {
+    #[cold]
+    #[inline(never)]
+    fn apart(start: impl FnOnce() -> Result<Request>) -> Result<Request> {
+        start()
+    }
+    let (buf, count, datatype, peer, tag, comm) = arguments;
+    if plain_size(datatype).is_some() && (peer as u32) < comm.group.peers() && tag >= 0 {
+        start(arguments)
+    } else {
+        // Piece by piece, or the inline path would build the tuple in memory too.
+        apart(move || start((buf, count, datatype, peer, tag, comm)))
+    }
+}
+
+#[inline(always)]
+fn start_send(call: Call, arguments: Arguments<Input>) -> Result<Request> {
+    specialised(
+        arguments,
+        #[inline(always)]
+        move |(buf, count, datatype, dest, tag, comm)| {
+            send(call, comm, buf.holding(count, datatype)?, comm.destination(dest, tag)?, Mode::Standard)
+        },
+    )
+}
+
+#[inline(always)]
+fn start_receive(arguments: Arguments<Output>) -> Result<Request> {
+    specialised(
+        arguments,
+        #[inline(always)]
+        |(buf, count, datatype, source, tag, comm)| {
+            receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)
+        },
+    )
+}
 
 functions! {
     #[hot]
     #[large]
     fn Send(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
-        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
-        send(Call::Blocking, comm, data, to, Mode::Standard)?.wait(StatusOut::IGNORE)?;
+        start_send(Call::Blocking, (buf, count, datatype, dest, tag, comm))?.wait(StatusOut::IGNORE)?;
     }
 
     #[hot]
@@ -31,8 +78,7 @@ functions! {
         buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
-        request.set(send(Call::Immediate, comm, data, to, Mode::Standard)?.handle());
+        request.set(start_send(Call::Immediate, (buf, count, datatype, dest, tag, comm))?.handle());
     }
 
     #[hot]
@@ -41,7 +87,7 @@ functions! {
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
         status: StatusOut<'static>,
     ) {
-        receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.wait(status)?;
+        start_receive((buf, count, datatype, source, tag, comm))?.wait(status)?;
     }
 
     #[hot]
@@ -50,7 +96,7 @@ functions! {
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        request.set(receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)?.handle());
+        request.set(start_receive((buf, count, datatype, source, tag, comm))?.handle());
     }
 
     #[hot]

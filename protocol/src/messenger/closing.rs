@@ -4,7 +4,7 @@ use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Endpoint, LinkId};
 
 use super::flow::{Flow, State};
-use super::{Messenger, Receive};
+use super::{Messenger, NO_LINK, Receive};
 use crate::queue::Queue;
 use crate::{ContextId, Operation, Outcome};
 
@@ -35,6 +35,7 @@ impl Messenger {
             return;
         }
         endpoint.detach(link, self);
+        self.known_open = NO_LINK;
         let flow = self.flows.get_or_insert_with(link, Flow::default);
         let ending = if flow.state == State::Expelled { Ending::Lost } else { ending };
         flow.state = State::Closed(ending);

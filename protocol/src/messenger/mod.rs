@@ -67,6 +67,8 @@ enum Chore {
     Expel(LinkId, &'static str),
 }
 
+const NO_LINK: LinkId = LinkId(u32::MAX);
+
 /// The reason that a frame was refused.
 type Violation = &'static str;
 
@@ -75,6 +77,8 @@ type Violation = &'static str;
 /// Every method must be given the same endpoint.
 pub struct Messenger {
     flows: LinkTable<Flow>,
+    /// A link that has not been closed since it was seen open, so that a run of receives need not look it up.
+    known_open: LinkId,
     posted: Posted,
     unexpected: Unexpected<Arrival>,
     sends: Slab<Sending>,
@@ -118,6 +122,7 @@ impl Default for Messenger {
     fn default() -> Self {
         Self {
             flows: LinkTable::default(),
+            known_open: NO_LINK,
             posted: Posted::default(),
             unexpected: Unexpected::default(),
             sends: Slab::default(),

@@ -141,12 +141,22 @@ impl Messenger {
             self.do_chores(endpoint);
             return false;
         }
-        let linked = |link| self.flows.get(link).is_some_and(|flow| flow.state == State::Open);
-        let unlinked = receive.link.filter(|&link| !linked(link));
         operation.set_place(Place::Posted);
         // SAFETY: the caller's promise.
         unsafe { self.posted.push(receive, operation) };
-        let Some(link) = unlinked else { return true };
+        match receive.link {
+            Some(link) if link != self.known_open => self.check_source(link, operation),
+            _ => true,
+        }
+    }
+
+    /// Says whether the link that a receive has just been posted for is open. Ends the receive if it never will be.
+    #[inline(never)]
+    fn check_source(&mut self, link: LinkId, operation: &Operation) -> bool {
+        if self.flows.get(link).is_some_and(|flow| flow.state == State::Open) {
+            self.known_open = link;
+            return true;
+        }
         if let Some(ending) = self.expect(link) {
             // SAFETY: it was just posted.
             unsafe { self.receive_outlived_peer(operation, ending) };
