@@ -13,8 +13,7 @@ const LONGEST_PATIENCE: f32 = 2048.0;
 pub struct Chooser<const WAYS: usize> {
     /// The latest samples of each way. Zero, as at first, is unbeatable until measured.
     costs: [[f32; SAMPLES]; WAYS],
-    /// For each way, the samples taken since it had one.
-    ages: [f32; WAYS],
+    samples_taken: u32,
     in_use: usize,
 }
 
@@ -27,7 +26,7 @@ impl<const WAYS: usize> Default for Chooser<WAYS> {
 impl<const WAYS: usize> Chooser<WAYS> {
     /// One that picks from the first `in_use` ways.
     pub fn among(in_use: usize) -> Self {
-        Self { costs: [[0.0; SAMPLES]; WAYS], ages: [0.0; WAYS], in_use }
+        Self { costs: [[0.0; SAMPLES]; WAYS], samples_taken: 0, in_use }
     }
 
     fn cost(&self, way: usize) -> f32 {
@@ -42,11 +41,15 @@ impl<const WAYS: usize> Chooser<WAYS> {
     pub fn record(&mut self, way: usize, cost: f32) {
         self.costs[way].rotate_right(1);
         self.costs[way][0] = cost.max(f32::MIN_POSITIVE);
-        let best = self.cost(self.choice());
-        for other in 0..self.in_use {
-            self.ages[other] = if other == way { 0.0 } else { self.ages[other] + 1.0 };
-            if self.ages[other] >= (PATIENCE * self.cost(other) / best).min(LONGEST_PATIENCE) {
-                self.costs[other] = [0.0; SAMPLES];
+        self.samples_taken = self.samples_taken.wrapping_add(1);
+        let (winner, in_use) = (self.choice(), self.in_use);
+        let best = self.cost(winner);
+        for loser in (0..in_use).filter(|&way| way != winner && best > 0.0) {
+            // Two peers in step then try a way at the same time. It may pay only if both take it.
+            let patience =
+                ((PATIENCE * self.cost(loser) / best).min(LONGEST_PATIENCE) as u32).next_power_of_two();
+            if self.samples_taken.is_multiple_of(patience) {
+                self.costs[loser] = [0.0; SAMPLES];
             }
         }
     }

@@ -1,6 +1,9 @@
 //! Which way a long message takes from one peer, by how long each has taken for others of its size.
+//!
+//! A route also decides which caches hold the bytes afterwards. A direct read is the quickest copy, yet can
+//! double the time of a program that then rewrites its buffer. So the pause before the next message counts too.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::chooser::Chooser;
 use crate::copy::CAN_BYPASS_CACHE;
@@ -11,8 +14,10 @@ const SIZE_CLASSES: usize = 26;
 const LONGEST_BURST: u32 = 64;
 /// A shorter message can be expected to stay in the receiver's cache, where its program will want it.
 const SHORTEST_UNCACHED: usize = 4 << 20;
-/// The program's next use of a message that is stored past the cache may be slower, which no timing here shows.
-const UNCACHED_HANDICAP: f32 = 1.1;
+/// The program's next use of a message that is stored past the cache may be slower, even after a long pause.
+const UNCACHED_HANDICAP: f32 = 1.05;
+/// No route has been seen to cost a program more than so many times its transfer.
+const LONGEST_AFTERMATH: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -36,6 +41,8 @@ struct Burst {
 pub struct Router {
     by_class: [Chooser<3>; SIZE_CLASSES],
     burst: Option<Burst>,
+    /// The burst before, and how long it took, until the next begins.
+    ended: Option<(Burst, Duration)>,
     unfinished: u32,
 }
 
@@ -44,7 +51,7 @@ impl Default for Router {
         let by_class = std::array::from_fn(|class| {
             Chooser::among(if CAN_BYPASS_CACHE && 1 << class >= SHORTEST_UNCACHED { 3 } else { 2 })
         });
-        Self { by_class, burst: None, unfinished: 0 }
+        Self { by_class, burst: None, ended: None, unfinished: 0 }
     }
 }
 
@@ -55,11 +62,19 @@ impl Router {
     }
 
     pub fn choose(&mut self, len: usize) -> Route {
+        if let Some(burst) = &self.burst {
+            return burst.route;
+        }
+        let start = Instant::now();
+        if let Some((last, took)) = self.ended.take() {
+            let handicap = if last.route == Route::PoolToMemory { UNCACHED_HANDICAP } else { 1.0 };
+            let time = (start - last.start).min(took * (1 + LONGEST_AFTERMATH));
+            self.by_class[last.class]
+                .record(last.route as usize, time.as_secs_f32() * handicap / last.bytes as f32);
+        }
         let class = (len.max(1).ilog2() as usize).min(SIZE_CLASSES - 1);
         let route = ROUTES[self.by_class[class].choice()];
-        self.burst
-            .get_or_insert_with(|| Burst { start: Instant::now(), class, route, transfers: 0, bytes: 0 })
-            .route
+        self.burst.insert(Burst { start, class, route, transfers: 0, bytes: 0 }).route
     }
 
     /// The route of the transfers that are under way.
@@ -73,10 +88,8 @@ impl Router {
         let Some(burst) = &mut self.burst else { return };
         (burst.transfers, burst.bytes) = (burst.transfers + 1, burst.bytes + len);
         if self.unfinished == 0 || burst.transfers == LONGEST_BURST {
-            let handicap = if burst.route == Route::PoolToMemory { UNCACHED_HANDICAP } else { 1.0 };
-            let cost = burst.start.elapsed().as_secs_f32() * handicap / burst.bytes as f32;
-            self.by_class[burst.class].record(burst.route as usize, cost);
-            self.burst = None;
+            let took = burst.start.elapsed();
+            self.ended = self.burst.take().map(|burst| (burst, took));
         }
     }
 }
