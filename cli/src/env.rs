@@ -15,7 +15,9 @@ pub fn execute() -> Result<ExitCode> {
     if library_path.is_none() {
         report(MISSING_LIBRARIES);
     }
-    for list in [installation.command_path()?].into_iter().chain(library_path) {
+    for list in
+        [installation.command_path()?].into_iter().chain(library_path).chain(installation.pkg_config_path()?)
+    {
         let (name, value) = (list.name, list.applied_to(&std::env::var_os(list.name).unwrap_or_default()));
         let quoted = shlex::bytes::try_quote(value.as_bytes())?;
         io::stdout().write_all(&[b"export ", name.as_bytes(), b"=", &quoted, b"\n"].concat())?;

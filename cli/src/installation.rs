@@ -47,6 +47,12 @@ impl Installation {
         self.libraries.as_ref().map(|folder| List::starting_with("LD_LIBRARY_PATH", folder, ":;")).transpose()
     }
 
+    pub fn pkg_config_path(&self) -> Result<Option<List>> {
+        let folder =
+            self.libraries.as_ref().map(|folder| folder.join("pkgconfig")).filter(|folder| folder.is_dir());
+        folder.map(|folder| List::starting_with("PKG_CONFIG_PATH", &folder, ":")).transpose()
+    }
+
     /// A program's `DT_RPATH` beats `LD_LIBRARY_PATH`, but a library that is loaded already beats both.
     pub fn preload(&self) -> Option<List> {
         let folder = self.libraries.as_ref()?;

@@ -61,8 +61,7 @@ fn a_killed_agent_takes_its_ranks_and_the_job_with_it() {
 
 #[test]
 fn an_agent_that_does_not_answer_is_given_up() {
-    let mut launcher =
-        shell_on("b", 1, "sleep 1; echo $PPID $$; sleep 600").stderr(Stdio::null()).spawn().unwrap();
+    let mut launcher = shell_on("b", 1, "echo $PPID $$; sleep 600").stderr(Stdio::null()).spawn().unwrap();
     let pids = lines(&mut launcher).next().unwrap();
     signal(pids.split(' ').next().unwrap(), Signal::STOP);
     send(&launcher, Signal::TERM);

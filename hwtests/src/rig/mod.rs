@@ -12,6 +12,7 @@
 //! assert_eq!(Job::new([&a, &b], "hostname").succeed().lines().count(), 2);
 //! ```
 
+mod cluster;
 mod delay;
 mod faults;
 mod host;
@@ -20,6 +21,7 @@ mod network;
 mod together;
 mod tools;
 
+pub use cluster::{Cluster, cache};
 pub use delay::Delay;
 pub use host::Host;
 pub use job::Job;

@@ -203,12 +203,12 @@ impl<'a> Job<'a> {
                     self.events.remove(&self.processes[&rank]);
                     self.on_exit(rank, self.processes[&rank].exit_failure()?);
                 }
-                Event::Remote(index) => self.attend_remote(index),
+                Event::Remote(index) => self.attend_remote(index)?,
             }
         }
         let now = Instant::now();
         for index in self.remotes_that(|remote| remote.start_deadline().is_some_and(|at| now >= at)) {
-            self.attend_remote(index);
+            self.attend_remote(index)?;
         }
         if matches!(self.phase, Phase::Running)
             && let Some(&rank) = self.ended.iter().find(|&&rank| self.server.awaits(rank))
@@ -218,13 +218,21 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn attend_remote(&mut self, index: usize) {
+    fn attend_remote(&mut self, index: usize) -> io::Result<()> {
         while let Some(report) = self.remotes.get_mut(&index).and_then(Remote::next_report) {
             match report {
                 Report::Started(pids) => {
                     pids.into_iter().for_each(|(rank, pid)| self.roster[rank].pid = Some(pid))
                 }
-                Report::Exited(rank, failure) => self.on_exit(rank, failure),
+                Report::Exited(rank, failure) => {
+                    // What other ranks sent before this one exited has come too, and may be the cause.
+                    for event in self.events.ready()?.into_iter().map(Event::of) {
+                        if let Event::Request(rank) = event {
+                            self.serve(rank);
+                        }
+                    }
+                    self.on_exit(rank, failure);
+                }
                 Report::Failed(outcome) => {
                     self.host_failure.get_or_insert(outcome);
                     self.abandon(index);
@@ -232,6 +240,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
+        Ok(())
     }
 
     fn remotes_that(&self, wanted: impl Fn(&Remote) -> bool) -> Vec<usize> {

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.13)
+project(user C CXX Fortran)
+find_package(MPI REQUIRED)
+add_executable(probe ../probe.c)
+target_link_libraries(probe MPI::MPI_C)
+add_executable(sum sum.f90)
+target_link_libraries(sum MPI::MPI_Fortran)
