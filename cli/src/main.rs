@@ -2,6 +2,7 @@
 
 mod bench;
 mod env;
+mod inspect;
 mod installation;
 mod manuals;
 mod offspring;
@@ -24,6 +25,8 @@ enum Command {
     Run(Box<run::Options>),
     /// Measure latency, message rate, bandwidth and more
     Bench(bench::Options),
+    /// Say what each rank of a running job waits for, and why it hangs
+    Inspect(inspect::Options),
     /// Print the exports that put Weft first in a shell's paths: eval "$(weft env)"
     Env,
     /// Start the job that the parent process describes on stdin
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
     let result = match Command::from_args() {
         Command::Run(options) => run::execute(*options),
         Command::Bench(options) => bench::execute(options),
+        Command::Inspect(options) => inspect::execute(options),
         Command::Env => env::execute(),
         Command::Offspring => offspring::execute(),
         Command::Agent => play(Role::Agent),

@@ -29,6 +29,14 @@ impl fmt::Display for ProcessId {
     }
 }
 
+impl std::str::FromStr for ProcessId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u128::from_str_radix(text, 16).map(Self)
+    }
+}
+
 /// Names a link at one endpoint. The engine chooses small numbers, so they can index a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LinkId(pub u32);

@@ -121,6 +121,7 @@ impl Communicator {
     pub fn adopt_parent(group: Group) -> Result<()> {
         let parent = Self::resolve(abi::COMM_WORLD)?.adopt(group)?;
         PARENT.store(parent.0, Relaxed);
+        Self::resolve(parent)?.group.set_name("MPI_COMM_PARENT");
         Self::resolve(parent)?.details()?.name.set(b"MPI_COMM_PARENT");
         Ok(())
     }

@@ -41,6 +41,8 @@ pub fn init(thread_level: c_int) -> Result<()> {
         bail!(Other, "MPI has been initialised before, and can be only once");
     }
     let job = Job::join_with(Options { threaded, ..Options::default() })?;
+    job.world().set_name("MPI_COMM_WORLD");
+    job.solo().set_name("MPI_COMM_SELF");
     let parent = job.take_parent();
     RUNTIME.get_or_init(|| Runtime { job, thread_level, main_thread: thread::current().id() });
     parent.map(Communicator::adopt_parent).transpose()?;
@@ -93,6 +95,7 @@ pub fn abort(along: Option<Communicator>, code: c_int, why: fmt::Arguments) -> !
     };
     // One write, so that the lines of ranks that fail together do not mix. A failure has nowhere to go.
     let _ = io::stderr().write_all(format!("weft: {who}: {why}\n").as_bytes());
+    job.into_iter().for_each(Job::print_flight_record);
     match job {
         Some(job) if !is_finalized() => job.abort_with(along.map_or(job.solo(), |comm| comm.group), code),
         // SAFETY: ends the process, skipping exit handlers that might call MPI again.

@@ -2,12 +2,14 @@
 
 use std::ops::AddAssign;
 
+use serde::{Deserialize, Serialize};
 use weft_fabric::LinkId;
+use weft_fabric::heap::{self, Heap};
 
 use crate::Envelope;
 
 /// Totals of the traffic with one peer, including that of collectives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counters {
     /// Messages that have begun to leave.
@@ -45,7 +47,8 @@ impl AddAssign for Counters {
 }
 
 /// What happened to a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventKind {
     /// It began to leave.
@@ -67,7 +70,7 @@ pub struct Event {
     pub length: usize,
 }
 
-const REMEMBERED: usize = 64;
+pub(crate) const REMEMBERED: usize = 64;
 
 /// An event that happened `count` times in a row. Its fields are spelt out so that it fits half a cache line.
 #[derive(Clone, Copy)]
@@ -81,17 +84,24 @@ struct Entry {
 
 /// The most recent events.
 pub(crate) struct Recorder {
-    entries: [Option<Entry>; REMEMBERED],
+    /// A ring, whose length is a power of two.
+    entries: heap::Vec<Option<Entry>>,
     written: usize,
 }
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self { entries: [None; REMEMBERED], written: 0 }
+        Self::new(REMEMBERED)
     }
 }
 
 impl Recorder {
+    pub fn new(capacity: usize) -> Self {
+        let mut entries = heap::Vec::new_in(Heap);
+        entries.resize(capacity.next_power_of_two(), None);
+        Self { entries, written: 0 }
+    }
+
     /// Records `count` like events and adds them to the peer's totals.
     #[inline(always)]
     pub fn note(&mut self, counters: &mut Counters, event: Event, count: usize) {
@@ -102,16 +112,29 @@ impl Recorder {
         };
         *messages += count as u64;
         *bytes = bytes.wrapping_add((length * count) as u64);
-        self.entries[self.written % REMEMBERED] =
+        let index = self.written & (self.entries.len() - 1);
+        // SAFETY: the mask keeps the index below the length, which is not 0.
+        *unsafe { self.entries.get_unchecked_mut(index) } =
             Some(Entry { envelope, length, link, kind, count: count as u16 });
         self.written += 1;
     }
 
+    /// How many entries there have ever been.
+    pub fn written(&self) -> usize {
+        self.written
+    }
+
+    /// Those of the last `most` entries that are still here, oldest first, each with its count.
+    pub fn last(&self, most: usize) -> impl ExactSizeIterator<Item = (Event, usize)> {
+        (self.written.saturating_sub(most.min(self.entries.len()))..self.written).map(|number| {
+            let Entry { envelope, length, link, kind, count } =
+                self.entries[number % self.entries.len()].expect("it was written");
+            (Event { kind, link, envelope, length }, count.into())
+        })
+    }
+
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Event> {
-        let (newer, older) = self.entries.split_at(self.written % REMEMBERED);
-        older.iter().chain(newer).flatten().flat_map(|&Entry { envelope, length, link, kind, count }| {
-            std::iter::repeat_n(Event { kind, link, envelope, length }, count.into())
-        })
+        self.last(REMEMBERED).flat_map(|(event, count)| std::iter::repeat_n(event, count))
     }
 }

@@ -10,6 +10,7 @@ use zerocopy::IntoBytes;
 
 use crate::collective::Failure;
 use crate::engine::Engine;
+use crate::inspect::{Cause, Vigil};
 use crate::job::TIME_BEFORE_EXPLAINING;
 use crate::log;
 use crate::members::{Member, Members};
@@ -353,7 +354,9 @@ impl Group {
     /// Waits for this group's unfinished sends and matched receives, whose requests may have been given up.
     fn settle(&self) {
         let (engine, start, mut explained) = (self.lane.engine(), Instant::now(), false);
+        let mut vigil = Vigil::begin(engine, Cause::Delivery);
         while let Some(link) = self.lane.with(|state| state.messenger.unsettled_link(self.context)) {
+            vigil.keep([]);
             if start.elapsed() > TIME_BEFORE_EXPLAINING && !std::mem::replace(&mut explained, true) {
                 let peer = engine.peers.note(link).process;
                 log::say(

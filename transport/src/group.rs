@@ -10,6 +10,7 @@ use weft_protocol::{ContextId, Envelope, Intent, Message, Mode, Receive};
 use crate::bridge::Sides;
 use crate::collective::Barrier;
 use crate::engine::{Engine, LANES, Lane, LaneState};
+use crate::inspect::{Id, Listing};
 use crate::members::Members;
 use crate::service::Errand;
 use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
@@ -36,6 +37,7 @@ pub struct Group {
     /// The service thread knows who could satisfy a wildcard here.
     enrolled: AtomicBool,
     pub(crate) barrier: Barrier,
+    pub(crate) listing: Arc<Listing>,
 }
 
 /// A message that recently began to leave or arrive.
@@ -55,7 +57,18 @@ pub struct Event {
 impl Group {
     fn new(engine: &'static Engine, context: ContextId, members: Arc<Members>, rank: Rank) -> Self {
         let (lane, size, barrier) = (engine.lane_of(context), members.len() as u32, Barrier::default());
-        Self { lane, context, rank, size, members, sides: None, enrolled: AtomicBool::new(false), barrier }
+        let listing = Listing::new(engine, context, &members);
+        Self {
+            lane,
+            context,
+            rank,
+            size,
+            members,
+            sides: None,
+            enrolled: AtomicBool::new(false),
+            barrier,
+            listing,
+        }
     }
 
     /// One of several groups that are made from one seed, and share its lane.
@@ -234,6 +247,11 @@ impl Group {
     pub(crate) fn collective_context(&self) -> ContextId {
         ContextId(self.context.0 | COLLECTIVE)
     }
+}
+
+/// The group that a context belongs to, and whether it is that of its collectives.
+pub(crate) fn split_context(context: ContextId) -> (Id, bool) {
+    (Id(context.0 & !RESERVED_BITS), context.0 & COLLECTIVE != 0)
 }
 
 #[inline(always)]

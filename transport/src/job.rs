@@ -10,6 +10,7 @@ use weft_launch::Launcher;
 
 use crate::bootstrap::{Board, Directory};
 use crate::engine::{Command, Engine, LaneState};
+use crate::inspect::{Cause, Vigil};
 use crate::members::{Member, Members};
 use crate::selection::Selection;
 use crate::service::{self, Errand, Running};
@@ -130,6 +131,8 @@ impl Job {
             Vec::new(),
         );
         let [world, solo] = Group::first(service.engine, members, directory.rank());
+        world.set_name("the world");
+        solo.set_name("the solo group");
         let invitation = directory.launcher().map(Launcher::invitation).transpose()?.flatten();
         let parent = invitation.map(|port| world.connect(&port, 0, None)).transpose()?;
         if let Some(launcher) = directory.launcher().filter(|_| parent.is_some()) {
@@ -223,7 +226,9 @@ pub(crate) fn abort(directory: &Directory, code: i32) -> ! {
 /// Waits until everything sent has arrived, or never can.
 fn drain(engine: &'static Engine) {
     let (start, mut asked, mut explained) = (Instant::now(), None::<Instant>, false);
+    let mut vigil = Vigil::begin(engine, Cause::Delivery);
     loop {
+        vigil.keep([]);
         let moved = engine.sweep();
         let flushed = |lane: &crate::engine::Lane| {
             lane.with(|state| state.messenger.is_flushed() && state.routes.unacknowledged().next().is_none())
@@ -258,6 +263,7 @@ fn drain(engine: &'static Engine) {
 impl Drop for Job {
     fn drop(&mut self) {
         if thread::panicking() {
+            self.print_flight_record();
             // The peers find this process gone, and the launcher finds that it failed.
             drop(self.take_service());
         } else if let Err(error) = self.finish() {

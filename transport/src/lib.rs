@@ -43,6 +43,7 @@ mod collective;
 mod engine;
 mod error;
 mod group;
+pub mod inspect;
 mod introduction;
 mod job;
 mod log;

@@ -95,6 +95,7 @@ fn look_for_message(group: &Group, receive: &Receive) -> Result<Option<(Status, 
                 Intent::Claim => state.messenger.claim(receive.pattern),
                 _ => state.messenger.peek(receive.pattern).map(|report| (report, Claimed(0))),
             };
+            state.last_probe = found.is_none().then_some(*receive);
             let lost = match receive.link {
                 Some(link) => {
                     found.is_none() && state.messenger.expect(link) == Some(weft_protocol::Ending::Lost)

@@ -19,5 +19,6 @@ pub fn diagnose(roster: &[Member]) {
     }
     if !names.is_empty() {
         report(format_args!("still running at the time limit: {}", names.join(", ")));
+        crate::inspect::explain_timeout();
     }
 }

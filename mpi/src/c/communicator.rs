@@ -80,6 +80,7 @@ functions! {
 
     fn Comm_set_name(comm: Communicator, comm_name: Text) {
         comm.details()?.name.set(comm_name.get()?);
+        comm.group.set_name(&String::from_utf8_lossy(&comm.details()?.name.get()));
     }
 
     fn Comm_get_name(

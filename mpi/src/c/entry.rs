@@ -60,9 +60,9 @@ macro_rules! functions {
     (@bindings $inline:ident $guard:ident $marks:tt $name:ident $parameters:tt $body:block) => {
         const _: () = {
             functions!(@body $inline body $parameters $body);
-            functions!(@c $inline { $guard body $marks $name $parameters } $name $parameters C "");
+            functions!(@c $inline { $guard body $marks $name $parameters } $marks $name $parameters C "");
             functions!(@if large $marks {
-                functions!(@c never { $guard body $marks $name $parameters } $name $parameters LargeC "_c");
+                functions!(@c never { $guard body $marks $name $parameters } [] $name $parameters LargeC "_c");
             } {});
             functions!(@if c_only $marks {} {
                 functions!(@call never $guard body $marks $name $parameters Fortran "");
@@ -103,7 +103,7 @@ macro_rules! functions {
         }
     };
 
-    (@c $inline:ident { $($call:tt)* } $name:ident ($($parameter:ident: $type:ty),* $(,)?)
+    (@c $inline:ident { $($call:tt)* } $marks:tt $name:ident ($($parameter:ident: $type:ty),* $(,)?)
      $binding:ident $suffix:literal) => {
         const _: () = {
             functions!(@call $inline $($call)* $binding $suffix);
@@ -113,7 +113,9 @@ macro_rules! functions {
                 ($($parameter: $crate::c::parameter::Raw<$crate::c::parameter::$binding, $type>),*)
                 -> std::ffi::c_int {
                     // SAFETY: the caller's promise is passed on.
-                    unsafe { call($($parameter),*) }
+                    let code = unsafe { call($($parameter),*) };
+                    functions!(@if hot $marks {} { $crate::c::entry::stay_on_stack(); });
+                    code
                 }
             );
         };
@@ -197,6 +199,13 @@ pub fn guard_apart(mut call: impl FnMut() -> Result<()>) -> Result<()> {
         guard(call)
     }
     shared(&mut call)
+}
+
+/// Keeps an entry point from jumping to its call, since `weft inspect` finds it by its frame. It is no instruction.
+#[inline(always)]
+pub fn stay_on_stack() {
+    // SAFETY: it does nothing.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
 }
 
 /// Gives an error to the proper handler.

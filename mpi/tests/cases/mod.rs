@@ -71,7 +71,7 @@ impl Case {
 
 /// Builds the library and `weft` in this test's profile, and gives their folder. Cargo does not build a
 /// `cdylib` for a package's tests, and making it an `rlib` as well would switch link-time optimisation off.
-fn build_products() -> PathBuf {
+pub fn build_products() -> PathBuf {
     let this_test = env::current_exe().expect("the test's own path");
     let [_, _, folder, target, ..] = this_test.ancestors().collect::<Vec<_>>()[..] else {
         panic!("{} is not in <target>/<profile>/deps", this_test.display())
@@ -98,7 +98,7 @@ fn compile(library: &Path) -> PathBuf {
     program
 }
 
-fn output_of(command: &mut Command) -> String {
+pub fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).into_owned()

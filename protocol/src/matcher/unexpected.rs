@@ -109,6 +109,11 @@ impl<T> Unexpected<T> {
         self.entries.select(|entry| entry.order != HIDDEN && test(&entry.value))
     }
 
+    /// Every message, in no order.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().map(|(_, entry)| &entry.value)
+    }
+
     /// The messages that nothing can match.
     pub fn hidden(&self) -> impl Iterator<Item = &T> {
         self.entries.iter().filter(|(_, entry)| entry.order == HIDDEN).map(|(_, entry)| &entry.value)

@@ -4,6 +4,7 @@
 //! on the stack and then copied stalls until every earlier store has landed, a ring slot's among them. So the
 //! functions that it can call take a tuple or struct made for the call, never one that the short path reads.
 
+mod census;
 mod closing;
 mod flow;
 mod receiving;
@@ -18,6 +19,7 @@ use weft_fabric::{
     Endpoint, Header, Incoming, LinkId, LinkTable, RemoteKey, Repeats, Sink, Span, Terms, Token,
 };
 
+pub use self::census::{Standing, Unfinished};
 pub use self::closing::Ending;
 use self::flow::{Flow, State};
 use self::receiving::{Arrival, Transfer};

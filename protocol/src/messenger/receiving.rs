@@ -105,12 +105,27 @@ enum Route {
 }
 
 impl Transfer {
+    pub fn describe(&self) -> super::Unfinished {
+        let (Heading { link, envelope, length, .. }, operation) = (self.heading, Some(self.operation));
+        let (standing, moved) = (super::Standing::Arriving, self.received);
+        super::Unfinished { standing, link: Some(link), envelope, length, moved, operation }
+    }
+
     pub fn is_reading(&self) -> bool {
         self.route == Route::Reading
     }
 
     fn wanted(&self) -> usize {
         self.heading.length.min(self.buffer.len())
+    }
+}
+
+impl Arrival {
+    pub fn describe(&self) -> super::Unfinished {
+        let Heading { link, envelope, length, ticket } = self.heading;
+        let standing =
+            if ticket == NO_TICKET { super::Standing::Unmatched } else { super::Standing::Withheld };
+        super::Unfinished { standing, link: Some(link), envelope, length, moved: 0, operation: None }
     }
 }
 

@@ -74,6 +74,18 @@ pub(super) struct Sending {
     retracting: bool,
 }
 
+impl Sending {
+    pub fn describe(&self) -> super::Unfinished {
+        let (standing, moved) = match self.stage {
+            Stage::Unanswered { .. } if !self.retracting => (super::Standing::Unanswered, 0),
+            Stage::PartSent { sent } | Stage::Streaming { sent, .. } => (super::Standing::Leaving, sent),
+            _ => (super::Standing::Leaving, 0),
+        };
+        let (Message { link, envelope, buffer, .. }, operation) = (self.message, self.operation);
+        super::Unfinished { standing, link: Some(link), envelope, length: buffer.len(), moved, operation }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Stage {
     Queued,

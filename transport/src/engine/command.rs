@@ -83,6 +83,8 @@ pub struct LaneState {
     pub commanded: bool,
     /// The context of the last wildcard probe that found nothing.
     pub probed: Option<ContextId>,
+    /// The last nonblocking probe, if it found nothing and no inspection has reported it.
+    pub last_probe: Option<Receive>,
 }
 
 impl Default for LaneState {
@@ -95,6 +97,7 @@ impl Default for LaneState {
             sequels: heap::Vec::new_in(Heap),
             commanded: false,
             probed: None,
+            last_probe: None,
         }
     }
 }

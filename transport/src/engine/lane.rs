@@ -14,6 +14,7 @@ use super::claim::{Claim, Claimable, Obeys};
 use super::command::{Command, LaneState, Sequel, Watcher};
 use super::routes::EVERYWHERE;
 use super::slot::{Slot, Spent};
+use crate::inspect::IdleTests;
 
 #[repr(C, align(128))]
 pub struct Lane {
@@ -34,6 +35,7 @@ pub struct Lane {
     pub networks: AtomicBool,
     pub index: usize,
     state: Claimable<LaneState>,
+    pub idle_tests: IdleTests,
 }
 
 impl Lane {
@@ -49,6 +51,7 @@ impl Lane {
             networks: AtomicBool::new(false),
             index,
             state: Claimable::new(LaneState::default()),
+            idle_tests: IdleTests::default(),
         }
     }
 

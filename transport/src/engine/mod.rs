@@ -32,6 +32,7 @@ pub use self::slot::{Keepsake, Slot, Spent};
 pub use self::stack::Stack;
 pub use self::waiting::Patience;
 use crate::closable::Closable;
+use crate::inspect::{Cause, Vigil};
 use crate::peers::Peers;
 use crate::service::{Errand, Identity, Mailbox};
 
@@ -147,11 +148,14 @@ impl Engine {
             if self.sleepers.depend() {
                 self.mailbox.call();
             }
+            // Only a meeting at a port takes long enough to be noted.
+            let (mut vigil, mut nap) = (Vigil::begin(self, Cause::Port), PROMPT_ANSWER * 40);
             // An errand that is posted after the service thread has gone is never dropped.
             while answered.as_ref().is_err_and(|error| *error == RecvTimeoutError::Timeout)
                 && !self.is_finished()
             {
-                answered = answer.recv_timeout(Duration::from_secs(1));
+                vigil.keep([]);
+                answered = answer.recv_timeout(std::mem::replace(&mut nap, Duration::from_secs(1)));
             }
             self.sleepers.stop_depending();
         }

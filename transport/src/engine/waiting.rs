@@ -8,6 +8,7 @@ use weft_fabric::LinkId;
 use weft_protocol::{Outcome, Phase};
 
 use super::{Command, Engine, Lane, Slot, Watcher, sync};
+use crate::inspect::{Cause, Vigil};
 
 /// After about a microsecond of polls, each also pauses, for the sake of a sibling hyperthread.
 const BARE_POLLS: u32 = 512;
@@ -48,6 +49,7 @@ impl Lane {
         let yielding = pace.is_crowded() || number.is_multiple_of(TESTS_PER_YIELD);
         if !(self.look_around(yielding) | moved) && yielding {
             let now = Instant::now();
+            self.idle_tests.note(self.moves(), now);
             if !pace.is_wary(now) {
                 pace.give_way(now);
             } else if pace.capacity.oversubscribed && pace.is_only_testing(now) {
@@ -84,13 +86,12 @@ pub struct Patience {
     idle_polls: u32,
     /// When it began to be idle, and when it last yielded.
     idle: Option<(Instant, Instant)>,
-    stranded_since: Option<Instant>,
 }
 
 impl Patience {
     #[inline(always)]
     pub fn new(lane: &'static Lane, focus: LinkId) -> Self {
-        Self { lane, focus, idle_polls: 0, idle: None, stranded_since: None }
+        Self { lane, focus, idle_polls: 0, idle: None }
     }
 
     /// Makes progress until `done`, and returns `true`, or until it is time to sleep.
@@ -153,8 +154,25 @@ impl Patience {
         slots: impl Iterator<Item = &'static Slot> + Clone,
         mut done: impl FnMut() -> bool,
     ) {
-        while !self.spin(&mut done) {
-            self.lane.engine().sleep(slots.clone(), &mut done, &mut self.stranded_since);
+        if !self.spin(&mut done) {
+            self.wait_long(slots, &mut done);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn wait_long(
+        &mut self,
+        slots: impl Iterator<Item = &'static Slot> + Clone,
+        done: &mut dyn FnMut() -> bool,
+    ) {
+        let engine = self.lane.engine();
+        let (mut vigil, mut stranded_since) = (Vigil::begin(engine, Cause::Requests), None);
+        loop {
+            engine.sleep(slots.clone(), done, &mut stranded_since, &mut vigil);
+            if self.spin(&mut *done) {
+                return;
+            }
         }
     }
 }
@@ -167,12 +185,14 @@ impl Engine {
         slots: impl Iterator<Item = &'static Slot> + Clone,
         done: &mut dyn FnMut() -> bool,
         stranded_since: &mut Option<Instant>,
+        vigil: &mut Vigil,
     ) {
         let tell = |slot: &'static Slot, command| {
             slot.lane().into_iter().zip([command]).for_each(|(lane, command)| lane.submit(command))
         };
         let (mut nap, mut others_attend) = (FIRST_NAP, false);
         loop {
+            vigil.keep(slots.clone());
             for slot in slots.clone().filter(|slot| slot.operation.watcher().is_none() || nap == FIRST_NAP) {
                 tell(
                     slot,

@@ -8,7 +8,7 @@ use weft_protocol::handshake::{Challenge, Hello, Proof, Target};
 use zerocopy::IntoBytes;
 
 use super::message::{Control, Purpose, TcpAddresses};
-use super::{LISTENERS, Role, Service, Timer, sockets};
+use super::{LISTENERS, Role, Service, Timer, inquiry_target, sockets};
 
 /// A dialler that is cut off for being slower than this tries again.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
@@ -78,11 +78,15 @@ impl Service {
     }
 
     pub(super) fn hello_arrived(&mut self, key: usize, bytes: &[u8]) -> io::Result<()> {
-        let (connection, me) = (&mut self.connections[key], &self.me.card);
+        let (socket, me) = (&self.connections[key].stream.socket, &self.me.card);
         let wanted = Hello::parse(bytes).ok().and_then(|hello| match hello.target == me.id.to_bytes() {
             true => Some((hello, me.secret, None)),
+            false if hello.target == inquiry_target(me.id) => {
+                Some((hello, self.inquiry_secret(socket)?, Some(hello.target)))
+            }
             false => Some((hello, self.ports.secret(&hello.target)?, Some(hello.target))),
         });
+        let connection = &mut self.connections[key];
         let Some((hello, secret, port)) = wanted else {
             connection.stream.send_bytes(Challenge::REFUSAL.as_bytes(), Vec::new());
             return connection.stream.flush().and(Err(io::ErrorKind::PermissionDenied.into()));

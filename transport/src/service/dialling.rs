@@ -77,6 +77,10 @@ impl Dial {
         self.proven
     }
 
+    pub fn so_far(&self) -> String {
+        if self.outcomes.is_empty() { "no answer yet".into() } else { self.tried() }
+    }
+
     fn tried(&self) -> String {
         let outcomes: Vec<String> =
             self.outcomes.iter().map(|(address, outcome)| format!("{address} {outcome}")).collect();

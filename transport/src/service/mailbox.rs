@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use rustix::time::{
@@ -19,6 +19,7 @@ use super::PortRequest;
 use super::message::Attempt;
 use crate::closable::Closable;
 use crate::engine::Stack;
+use crate::inspect::{Briefing, Listing, LongWait};
 use crate::members::Members;
 
 /// The longest that a frame is held back for others to join it.
@@ -70,6 +71,10 @@ pub enum Errand {
     },
     /// Have a peer end its job with this exit code.
     Abort(LinkId, i32),
+    /// Show this to whoever inspects the process, for as long as it lasts.
+    Group(Weak<Listing>),
+    Wait(Weak<LongWait>),
+    Brief(Sender<Briefing>),
     /// Say goodbye to every peer, then drop the sender.
     Finish(Sender<()>),
     Stop,
@@ -88,6 +93,8 @@ pub struct Mailbox {
     /// A sleeper or a future has begun to depend on it.
     pub(super) called: AtomicBool,
     pub(super) flush_timer_running: AtomicBool,
+    /// Counts the errands posted quietly.
+    unhurried: AtomicU8,
     shared: Mutex<HashMap<ContextId, (Instant, Option<OwnedFd>)>>,
 }
 
@@ -101,6 +108,7 @@ impl Mailbox {
             minding: AtomicBool::new(false),
             called: AtomicBool::new(false),
             flush_timer_running: AtomicBool::new(false),
+            unhurried: AtomicU8::new(0),
             shared: Mutex::default(),
         })
     }
@@ -114,9 +122,13 @@ impl Mailbox {
         self.ring();
     }
 
-    /// Posts something that can wait until the service thread next wakes.
+    /// Posts something that can wait until the service thread next wakes. Now and then one wakes it, so that they
+    /// do not pile up.
     pub fn post_quietly(&self, errand: Errand) {
         self.errands.push(errand);
+        if self.unhurried.fetch_add(1, Relaxed) == u8::MAX {
+            self.ring();
+        }
     }
 
     /// A lane has transfers that must go on even if the application turns away.

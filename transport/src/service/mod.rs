@@ -7,6 +7,8 @@ mod accepting;
 mod bonds;
 mod dialling;
 mod forks;
+mod inquirer;
+mod inquiries;
 mod linking;
 mod mailbox;
 mod message;
@@ -30,12 +32,14 @@ use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use slab::Slab;
 use weft_fabric::LinkId;
-use weft_protocol::handshake::{Hello, Proof, Target};
+use weft_protocol::handshake::{Hello, Proof, Secret, Target};
 
 pub use self::bonds::Bond;
 use self::bonds::Bonds;
 use self::dialling::{Dial, DialKey};
 pub use self::forks::NotInherited;
+pub use self::inquirer::{Contact, Door, Roster, Silence};
+use self::inquiries::inquiry_target;
 use self::linking::OpenFabric;
 pub use self::mailbox::{Errand, Mailbox};
 use self::message::Control;
@@ -49,6 +53,7 @@ use self::stream::{HANDSHAKE_LIMIT, Received, Stream};
 use self::wildcards::Wildcards;
 use crate::bootstrap::Directory;
 use crate::engine::{Command, Engine};
+use crate::inspect::{Listing, LongWait, Roll};
 use crate::selection::Selection;
 use crate::{Settings, log};
 
@@ -72,7 +77,7 @@ struct Connection {
 #[derive(Clone)]
 enum Role {
     AwaitingHello,
-    /// With the port that the dialler wants, if it does not want the process.
+    /// With what the dialler wants, if that is a port or an inquiry rather than the process.
     AwaitingProof(Proof, Option<Target>),
     AwaitingIntroduction(Option<Target>),
     /// An accept at its port.
@@ -116,6 +121,8 @@ struct Service {
     settings: Settings,
     selection: Selection,
     me: Identity,
+    /// What lets the job's owner inspect it from another host.
+    key: Secret,
     /// The job's cards have TCP addresses.
     spread: bool,
     finished: bool,
@@ -137,6 +144,8 @@ struct Service {
     faults_told: HashSet<String>,
     wildcards: Wildcards,
     minder: Minder,
+    groups: Roll<Listing>,
+    waits: Roll<LongWait>,
 }
 
 impl Service {
@@ -154,6 +163,7 @@ impl Service {
             settings,
             selection,
             me,
+            key: weft_fabric::random(),
             spread: false,
             finished: false,
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
@@ -171,6 +181,8 @@ impl Service {
             faults_told: Default::default(),
             wildcards: Wildcards::default(),
             minder: Minder::new(engine),
+            groups: Roll::default(),
+            waits: Roll::default(),
         };
         let wires = engine.mailbox.wires.get().expect("the engine is new");
         service.register(&wires.bell, BELL, EventFlags::IN)?;
@@ -278,6 +290,9 @@ impl Service {
             Errand::WildcardWaits(context) => self.wildcard_waits(context),
             Errand::Share { link, token, file } => self.share(link, token, file),
             Errand::Abort(link, code) => self.order_abort(link, code),
+            Errand::Group(listing) => self.groups.add(listing),
+            Errand::Wait(wait) => self.waits.add(wait),
+            Errand::Brief(reply) => drop(reply.send(self.briefing())),
             Errand::Finish(_said) => self.finish(),
             Errand::Stop => return false,
         }
@@ -376,6 +391,9 @@ impl Service {
             Role::AwaitingHello => self.hello_arrived(key, &bytes),
             Role::AwaitingProof(proof, port) => self.proof_arrived(key, proof, port, &bytes),
             Role::AwaitingIntroduction(None) => self.introduction_arrived(key, control()?),
+            Role::AwaitingIntroduction(Some(target)) if target == inquiry_target(self.me.card.id) => {
+                self.question_arrived(key, &bytes)
+            }
             Role::AwaitingIntroduction(Some(port)) => self.knock_arrived(key, port, control()?),
             Role::Knocking => Err(io::ErrorKind::InvalidData.into()),
             Role::AwaitingChallenge { dial, hello, address } => {

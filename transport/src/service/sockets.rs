@@ -21,6 +21,8 @@ const BACKLOG: i32 = i32::MAX;
 const SILENCE_LIMIT: Duration = Duration::from_secs(25);
 /// A card lists at most this many addresses.
 const MOST_ADDRESSES: usize = 64;
+/// With a process's id, the name of its Unix socket.
+pub const NAME_PREFIX: &str = "weft-";
 
 fn socket(domain: Domain) -> io::Result<Socket> {
     Socket::new(domain, Type::STREAM.nonblocking(), None)
@@ -28,7 +30,7 @@ fn socket(domain: Domain) -> io::Result<Socket> {
 
 /// In the abstract namespace, so that it vanishes with its process.
 pub fn unix_address(id: ProcessId) -> SockAddr {
-    SockAddr::unix(format!("\0weft-{id}")).expect("the name is short enough")
+    SockAddr::unix(format!("\0{NAME_PREFIX}{id}")).expect("the name is short enough")
 }
 
 pub fn listen_unix(id: ProcessId) -> io::Result<NotInherited> {

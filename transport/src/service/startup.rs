@@ -9,6 +9,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 use weft_fabric::{ProcessId, topology};
 use weft_launch::with_signals_blocked;
+use weft_protocol::handshake::Secret;
 
 use super::message::{Card, Identity};
 use super::{Errand, Service, sockets};
@@ -22,6 +23,7 @@ use crate::{Error, ErrorKind, Process, Result, Settings, log};
 #[derive(Serialize, Deserialize)]
 struct Charter {
     job: ProcessId,
+    key: Secret,
     /// Each rank's host, if rank 0 has found that they differ.
     nodes: Option<Vec<u32>>,
 }
@@ -128,7 +130,7 @@ impl Service {
     fn meet(&mut self, nodes: &mut Vec<u32>) -> Result<()> {
         let (directory, rank) = (self.directory.clone(), self.me.rank);
         let hinted_spread = nodes.iter().any(|&node| node != nodes[0]);
-        let mut charter = Charter { job: self.me.job, nodes: None };
+        let mut charter = Charter { job: self.me.job, key: self.key, nodes: None };
         // A job that seems to be on one host opens no TCP port unless rank 0 finds that it is not.
         if !hinted_spread {
             directory.put(&card_key(rank, false), &self.me.card)?;
@@ -146,7 +148,7 @@ impl Service {
         if rank != 0 {
             charter = directory.get(0, CHARTER)?;
         }
-        self.me.job = charter.job;
+        (self.me.job, self.key) = (charter.job, charter.key);
         if let Some(found) = charter.nodes {
             *nodes = found;
             self.publish_with_tcp()?;

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Instant;
 
-use rustix::io::Errno;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags, recvmsg, sendmsg,
@@ -74,6 +76,23 @@ impl Stream {
             self.connected = true;
         }
         Ok(())
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.output.is_empty()
+    }
+
+    /// Blocks until one of them can be read, or written if it has output.
+    pub fn await_any<'a>(streams: impl IntoIterator<Item = &'a Self>, deadline: Instant) -> io::Result<()> {
+        let interest = |stream: &'a Self| {
+            PollFd::new(&*stream.socket, if stream.has_output() { PollFlags::OUT } else { PollFlags::IN })
+        };
+        let mut sources: Vec<PollFd> = streams.into_iter().map(interest).collect();
+        let left = || Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok();
+        match retry_on_intr(|| poll(&mut sources, left().as_ref()))? {
+            0 => Err(io::ErrorKind::TimedOut.into()),
+            _ => Ok(()),
+        }
     }
 
     /// The next message, if all of it is here. One longer than `limit` is an error.

@@ -1,0 +1,205 @@
+/* Programs with a bug planted in each, and some that only look stuck. The argument names one. */
+#include <mpi.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define IGNORE MPI_STATUS_IGNORE
+
+enum { LARGE = 1 << 20 };
+
+static int rank, ranks, value;
+static char large[LARGE];
+
+static int next(void) { return (rank + 1) % ranks; }
+static void give(int to, int tag, MPI_Comm comm) { MPI_Send(&value, 1, MPI_INT, to, tag, comm); }
+static void take(int from, int tag, MPI_Comm comm) { MPI_Recv(&value, 1, MPI_INT, from, tag, comm, IGNORE); }
+
+/* Until the test makes a file of this name. */
+static void await_cue(const char *name) {
+    while (access(name, F_OK) != 0) usleep(2000);
+}
+
+static void compute_until_cue(void) {
+    while (access("go", F_OK) != 0) continue;
+}
+
+static MPI_Comm named_copy(const char *name) {
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_set_name(copy, name);
+    return copy;
+}
+
+static void receive_cycle(void) { take(next(), 7, WORLD); }
+
+static void send_cycle(void) { MPI_Send(large, LARGE, MPI_CHAR, next(), 3, WORLD); }
+
+static void wrong_tag(void) {
+    if (rank == 1) give(0, 8, WORLD);
+    take(next(), 7, WORLD);
+}
+
+static void wrong_communicator(void) {
+    MPI_Comm halo = named_copy("halo");
+    if (rank == 1) give(0, 7, halo);
+    take(next(), 7, WORLD);
+}
+
+static void wrong_source(void) {
+    if (rank == 2) give(0, 7, WORLD);
+    take(rank == 0, 7, WORLD);
+}
+
+static void wrong_destination(void) {
+    if (rank == 1) give(2, 7, WORLD);
+    take(rank == 0, rank == 0 ? 7 : 9, WORLD);
+}
+
+static void skipped_barrier(void) {
+    if (rank != 2) MPI_Barrier(WORLD);
+    take(0, 1, WORLD);
+}
+
+/* By then the barrier goes through shared flags. */
+static void skipped_late_barrier(void) {
+    for (int round = 0; round < 50; round++) MPI_Barrier(WORLD);
+    skipped_barrier();
+}
+
+static void mismatched_roots(void) { MPI_Bcast(&value, 1, MPI_INT, next(), WORLD); }
+
+static void different_collectives(void) {
+    if (rank == 0) MPI_Bcast(&value, 1, MPI_INT, 1, WORLD);
+    else MPI_Comm_dup(WORLD, &(MPI_Comm){0});
+}
+
+static void stopped_rank(void) {
+    MPI_Barrier(WORLD);
+    if (rank == 1) raise(SIGSTOP);
+    MPI_Barrier(WORLD);
+}
+
+static void polling_cycle(void) {
+    MPI_Request request;
+    int done = 0;
+    if (rank == 0) MPI_Irecv(&value, 1, MPI_INT, 1, 7, WORLD, &request);
+    for (; !done; usleep(100)) {
+        if (rank == 0) MPI_Test(&request, &done, IGNORE);
+        else MPI_Iprobe(0, 9, WORLD, &done, IGNORE);
+    }
+}
+
+static void unreceived_at_finalize(void) {
+    MPI_Request request;
+    if (rank == 0) take(1, 7, WORLD);
+    else MPI_Isend(large, LARGE, MPI_CHAR, 0, 8, WORLD, &request);
+}
+
+static void slow_rank(void) {
+    MPI_Barrier(WORLD);
+    if (rank == 1) compute_until_cue();
+    MPI_Barrier(WORLD);
+}
+
+static void *compute_and_send(void *unused) {
+    compute_until_cue();
+    give(next(), 7, WORLD);
+    return unused;
+}
+
+static void *sleep_and_send(void *unused) {
+    await_cue("go");
+    give(next(), 7, WORLD);
+    return unused;
+}
+
+static void cycle_broken_by_a_thread(void *(*thread)(void *)) {
+    pthread_t sender;
+    if (rank == 0) pthread_create(&sender, NULL, thread, NULL);
+    take(next(), 7, WORLD);
+    if (rank == 0) pthread_join(sender, NULL);
+    else give(next(), 7, WORLD);
+}
+
+static void threaded_computing(void) { cycle_broken_by_a_thread(compute_and_send); }
+static void threaded_sleeping(void) { cycle_broken_by_a_thread(sleep_and_send); }
+
+static void *take_on(void *comm) {
+    take(next(), 5, *(MPI_Comm *)comm);
+    return NULL;
+}
+
+static void threaded_cycle(void) {
+    pthread_t other;
+    MPI_Comm solver = named_copy("solver");
+    pthread_create(&other, NULL, take_on, &solver);
+    take(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD);
+}
+
+static MPI_Comm serve(void) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm clients;
+    if (rank == 0) {
+        MPI_Open_port(MPI_INFO_NULL, port);
+        if (symlink(port, "port") != 0) abort();
+    }
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &clients);
+    MPI_Comm_set_name(clients, "clients");
+    return clients;
+}
+
+static void server(void) { take(0, 1, serve()); }
+
+static void client(void) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm to_server;
+    while (readlink("port", port, sizeof port - 1) < 0) usleep(2000);
+    MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &to_server);
+    give(0, 2, to_server);
+    take(0, 3, to_server);
+}
+
+static void truncation(void) {
+    if (rank == 1) {
+        for (int count = 0; count < 3; count++) give(0, 4, WORLD);
+        MPI_Send(large, 100, MPI_CHAR, 0, 5, WORLD);
+    }
+    for (int count = 0; count < 4; count++) take(next(), MPI_ANY_TAG, WORLD);
+}
+
+#define PROGRAM(name) {#name, name}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} programs[] = {
+    PROGRAM(receive_cycle),      PROGRAM(send_cycle),
+    PROGRAM(wrong_tag),          PROGRAM(wrong_communicator),
+    PROGRAM(wrong_source),       PROGRAM(wrong_destination),
+    PROGRAM(skipped_barrier),    PROGRAM(skipped_late_barrier),
+    PROGRAM(mismatched_roots),   PROGRAM(different_collectives),
+    PROGRAM(stopped_rank),       PROGRAM(polling_cycle),
+    PROGRAM(slow_rank),          PROGRAM(unreceived_at_finalize),
+    PROGRAM(threaded_computing), PROGRAM(threaded_sleeping),
+    PROGRAM(threaded_cycle),     PROGRAM(truncation),
+    PROGRAM(server),             PROGRAM(client),
+};
+
+int main(int argc, char **argv) {
+    int level;
+    if (argc < 2) return EXIT_FAILURE;
+    MPI_Init_thread(NULL, NULL, strstr(argv[1], "threaded") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &ranks);
+    for (size_t index = 0; index < sizeof programs / sizeof *programs; index++) {
+        if (strcmp(argv[1], programs[index].name) != 0) continue;
+        programs[index].run();
+        return MPI_Finalize();
+    }
+    return EXIT_FAILURE;
+}

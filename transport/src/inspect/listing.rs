@@ -1,0 +1,63 @@
+//! How the service thread comes to know of groups and waits, without their owners ever waiting for it.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use weft_protocol::ContextId;
+
+use crate::Group;
+use crate::engine::Engine;
+use crate::members::Members;
+use crate::service::Errand;
+
+/// What is known of a group for as long as it lives.
+pub struct Listing {
+    pub context: ContextId,
+    /// Weak, so that being looked at keeps no link open.
+    pub members: Weak<Members>,
+    name: Mutex<String>,
+}
+
+impl Listing {
+    pub fn new(engine: &Engine, context: ContextId, members: &Arc<Members>) -> Arc<Self> {
+        let listing = Arc::new(Self { context, members: Arc::downgrade(members), name: Mutex::default() });
+        engine.mailbox.post_quietly(Errand::Group(Arc::downgrade(&listing)));
+        listing
+    }
+
+    /// Empty while it is being changed, since that thread may be the reason for the question.
+    pub fn name(&self) -> String {
+        self.name.try_lock().map(|name| name.clone()).unwrap_or_default()
+    }
+}
+
+impl Group {
+    /// Gives the group a name in this process, for `weft inspect` and traces to show.
+    pub fn set_name(&self, name: &str) {
+        name.clone_into(&mut self.listing.name.lock().unwrap_or_else(PoisonError::into_inner));
+        self.sides.iter().for_each(|sides| sides.both.set_name(name));
+    }
+}
+
+/// Things that are listed until their owners drop them.
+pub struct Roll<T>(Vec<Weak<T>>);
+
+impl<T> Default for Roll<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Roll<T> {
+    pub fn add(&mut self, entry: Weak<T>) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|entry| entry.strong_count() > 0);
+            // As many again must be added before the next pass, which keeps the cost of each constant.
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(entry);
+    }
+
+    pub fn entries(&self) -> Vec<Weak<T>> {
+        self.0.clone()
+    }
+}
