@@ -57,6 +57,12 @@ impl Outgoing<'_> {
         Self { buffer: self.buffer.prefix(self.start.saturating_add(len)), ..self }
     }
 
+    /// All but the first `len` bytes.
+    #[inline(always)]
+    pub fn after(self, len: usize) -> Self {
+        Self { start: self.start + len.min(self.len()), ..self }
+    }
+
     /// Where the bytes are, if they are in one piece.
     #[inline(always)]
     pub fn span(&self) -> Option<Span> {

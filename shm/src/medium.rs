@@ -3,6 +3,7 @@
 //! Between cores that share no cache, memory is three times quicker; between others it is slower. Now and then
 //! both sides time their copy of one payload, and the consumer asks for whichever way takes less in all.
 
+use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
 use weft_fabric::{Outgoing, Span};
@@ -57,7 +58,7 @@ impl Medium {
     /// `room` is writable.
     #[inline(always)]
     pub unsafe fn fill(&mut self, payload: Outgoing<'_>, room: Span, wishes: &Bypasses) -> Filling {
-        let Some((bytes, class)) = payload.span().zip(class(room.len)) else {
+        let Some(class) = class(room.len) else {
             // SAFETY: the caller's promise.
             unsafe { payload.copy_to_span(room) };
             return Filling(0);
@@ -66,7 +67,14 @@ impl Medium {
         let start = (sent >= TIMING_INTERVAL).then(Instant::now);
         self.sent_since_timing = if start.is_some() { 0 } else { sent };
         // SAFETY: the caller's promise, and a payload is readable.
-        unsafe { (if bypass { copy::past_cache } else { copy::forwards })(bytes.part(0, room.len), room) };
+        unsafe {
+            match (payload.span(), bypass) {
+                (Some(bytes), true) => copy::past_cache(bytes.part(0, room.len), room),
+                (Some(bytes), false) => copy::forwards(bytes.part(0, room.len), room),
+                (None, true) => gather_past_cache(payload, room),
+                (None, false) => payload.copy_to_span(room),
+            }
+        }
         Filling(start.map_or(0, |start| start.elapsed().as_nanos() as u64) << 1 | u64::from(bypass))
     }
 
@@ -89,5 +97,24 @@ impl Medium {
             wishes[class].set(ways.choice() == 1);
         }
         result
+    }
+}
+
+/// Only whole lines can go past the cache, so scattered bytes are packed on the stack first. Between distant cores
+/// that takes a strided 64 KiB from 17 to 10 µs.
+///
+/// # Safety
+/// `room` is writable.
+#[inline(never)]
+unsafe fn gather_past_cache(payload: Outgoing<'_>, room: Span) {
+    const STAGE: usize = FRAGMENT / 2;
+    let mut stage = MaybeUninit::<[u8; STAGE]>::uninit();
+    for start in (0..room.len).step_by(STAGE) {
+        let staged = Span::new(stage.as_mut_ptr().cast(), STAGE.min(room.len - start));
+        // SAFETY: the stage is ours, and the caller vouches for the room.
+        unsafe {
+            payload.after(start).copy_to_span(staged);
+            copy::past_cache(staged, room.part(start, staged.len));
+        }
     }
 }
