@@ -120,6 +120,10 @@ module mpi
       integer :: info
       integer, intent(out) :: ierror
     end subroutine
+    subroutine MPI_Info_create_env(info, ierror)
+      integer :: info
+      integer, intent(out) :: ierror
+    end subroutine
     subroutine MPI_Info_dup(info, newinfo, ierror)
       integer :: info, newinfo
       integer, intent(out) :: ierror
@@ -1571,6 +1575,7 @@ module mpi
   procedure(MPI_Add_error_code) :: PMPI_Add_error_code
   procedure(MPI_Add_error_string) :: PMPI_Add_error_string
   procedure(MPI_Info_create) :: PMPI_Info_create
+  procedure(MPI_Info_create_env) :: PMPI_Info_create_env
   procedure(MPI_Info_dup) :: PMPI_Info_dup
   procedure(MPI_Info_free) :: PMPI_Info_free
   procedure(MPI_Info_set) :: PMPI_Info_set

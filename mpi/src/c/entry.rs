@@ -24,6 +24,7 @@ use crate::error::{Error, Owner, Result, error};
 /// | `#[large]` | Also exports `MPI_Bcast_c` |
 /// | `#[hot]` | Inlines the whole call into its entry points. That saves 2 ns, and is slow to compile |
 /// | `#[anytime]` | Lets it run before init and after finalize |
+/// | `#[cptr]` | Also exports the name that MPICH's module calls when an address is a `C_PTR` |
 /// | `#[c_only]` | Leaves Fortran out |
 ///
 /// A function with a return type cannot fail, takes its arguments unchecked and runs at any time.
@@ -66,7 +67,8 @@ macro_rules! functions {
             } {});
             functions!(@if c_only $marks {} {
                 functions!(@call never $guard body $marks $name $parameters Fortran "");
-                functions!(@fortran $name [] $parameters);
+                functions!(@fortran $name "_" [] $parameters);
+                functions!(@if cptr $marks { functions!(@fortran $name "_cptr_" [] $parameters); } {});
             });
         };
     };
@@ -123,11 +125,11 @@ macro_rules! functions {
 
     // Each string's length follows the error code. Every step here makes a distinct `length` to hold one, which
     // for any other argument has no size, and so is not passed.
-    (@fortran $name:ident [$($named:tt)*] ($parameter:ident: $type:ty $(, $($rest:tt)*)?)) => {
-        functions!(@fortran $name [$($named)* ($parameter length $type)] ($($($rest)*)?));
+    (@fortran $name:ident $suffix:literal [$($named:tt)*] ($parameter:ident: $type:ty $(, $($rest:tt)*)?)) => {
+        functions!(@fortran $name $suffix [$($named)* ($parameter length $type)] ($($($rest)*)?));
     };
-    (@fortran $name:ident [$(($parameter:ident $length:ident $type:ty))*] ()) => {
-        functions!(@export ["mpi_" "pmpi_"] (pastey::paste!(stringify!([<$name:lower>])), "_")
+    (@fortran $name:ident $suffix:literal [$(($parameter:ident $length:ident $type:ty))*] ()) => {
+        functions!(@export ["mpi_" "pmpi_"] (pastey::paste!(stringify!([<$name:lower>])), $suffix)
             (
                 $($parameter: $crate::c::fortran::Reference<$type>,)*
                 code: Option<&mut std::ffi::c_int>,
@@ -154,6 +156,7 @@ macro_rules! functions {
     (@if hot [hot $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
     (@if large [large $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
     (@if anytime [anytime $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
+    (@if cptr [cptr $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
     (@if c_only [c_only $($_:ident)*] { $($yes:tt)* } $no:tt) => { $($yes)* };
     (@if $mark:ident [$other:ident $($rest:ident)*] $yes:tt $no:tt) => {
         functions! { @if $mark [$($rest)*] $yes $no }

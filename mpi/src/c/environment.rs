@@ -23,12 +23,19 @@ const LIBRARY_VERSION: &str = concat!(
 // The command line, which only C passes.
 struct Argc;
 struct Argv;
+// The same, by value.
+pub struct ArgumentCount;
+pub struct Arguments;
 
 parameters_in! {
     [C] (_: *mut c_int, _) -> Argc { Ok(Self) }
     [C] (_: *mut *mut *mut c_char, _) -> Argv { Ok(Self) }
     [Fortran] (_: (), _) -> Argc { Ok(Self) }
     [Fortran] (_: (), _) -> Argv { Ok(Self) }
+    [C] (_: c_int, _) -> ArgumentCount { Ok(Self) }
+    [C] (_: *mut *mut c_char, _) -> Arguments { Ok(Self) }
+    [Fortran] (_: (), _) -> ArgumentCount { Ok(Self) }
+    [Fortran] (_: (), _) -> Arguments { Ok(Self) }
 }
 
 functions! {
@@ -102,6 +109,7 @@ functions! {
         abi::SUCCESS
     }
 
+    #[cptr]
     fn Alloc_mem(size: isize, info: InfoHandle, baseptr: AddressOut) {
         baseptr.0.set(memory::allocate(size, info)?.cast());
     }

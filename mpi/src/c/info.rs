@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use super::entry::functions;
+use super::environment::{ArgumentCount, Arguments};
 use super::parameter::{Caller, Out, length};
 use super::text::{Text, TextBuffer, TextOut};
 use crate::abi;
@@ -14,6 +15,11 @@ functions! {
     #[anytime]
     fn Info_create(info: Out<InfoHandle>) {
         info.set(Info::create()?);
+    }
+
+    #[anytime]
+    fn Info_create_env(_argc: ArgumentCount, _argv: Arguments, info: Out<InfoHandle>) {
+        info.set(Info::resolve(abi::INFO_ENV)?.duplicate()?);
     }
 
     #[anytime]

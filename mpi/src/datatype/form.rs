@@ -2,7 +2,7 @@
 //!
 //! Everything here gives `None` if a size or a bound would overflow.
 
-use std::cmp;
+use std::cmp::{self, Ordering};
 
 use weft_transport::Layout;
 
@@ -18,33 +18,43 @@ pub struct Form {
 #[derive(Clone, Copy)]
 struct Bound {
     at: isize,
-    /// The program set it, so in a larger datatype it overrides those that merely follow from the data.
-    explicit: bool,
+    basis: Basis,
+}
+
+/// What a bound rests on. In a larger datatype, each overrides those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Basis {
+    /// There is only a marker for the other bound. MPICH then leaves this one at 0.
+    Nothing,
+    Data,
+    /// The program set it.
+    Marker,
 }
 
 impl Bound {
     fn moved(self, by: isize) -> Option<Self> {
-        Some(Self { at: self.at.checked_add(by)?, ..self })
+        Some(Self { at: if self.basis == Basis::Nothing { 0 } else { self.at.checked_add(by)? }, ..self })
     }
 
     fn outermost(self, other: Self, outer: fn(isize, isize) -> isize) -> Self {
-        match (self.explicit, other.explicit) {
-            (true, false) => self,
-            (false, true) => other,
-            _ => Self { at: outer(self.at, other.at), ..self },
+        match self.basis.cmp(&other.basis) {
+            Ordering::Greater => self,
+            Ordering::Less => other,
+            Ordering::Equal => Self { at: outer(self.at, other.at), ..self },
         }
     }
 }
 
 impl Form {
     pub fn bytes(size: usize, alignment: usize) -> Self {
-        let bounds = [0, size as isize].map(|at| Bound { at, explicit: false });
+        let bounds = [0, size as isize].map(|at| Bound { at, basis: Basis::Data });
         Self { layout: Layout::bytes(size), bounds: Some(bounds), alignment }
     }
 
     /// `MPI_LB`, or `MPI_UB`.
     pub fn marker(lower: bool) -> Self {
-        Self { bounds: Some([lower, !lower].map(|explicit| Bound { at: 0, explicit })), ..Self::bytes(0, 1) }
+        let bound = |set| Bound { at: 0, basis: if set { Basis::Marker } else { Basis::Nothing } };
+        Self { bounds: Some([lower, !lower].map(bound)), ..Self::bytes(0, 1) }
     }
 
     fn new(layout: Layout, bounds: Option<[Bound; 2]>, alignment: usize) -> Option<Self> {
@@ -86,7 +96,8 @@ impl Form {
 
     /// Padded at the end as a C struct is, unless the program has set a bound.
     pub fn padded(self) -> Option<Self> {
-        let Some([lower, upper]) = self.bounds.filter(|bounds| bounds.iter().all(|bound| !bound.explicit))
+        let Some([lower, upper]) =
+            self.bounds.filter(|bounds| bounds.iter().all(|bound| bound.basis == Basis::Data))
         else {
             return Some(self);
         };
@@ -95,7 +106,7 @@ impl Form {
     }
 
     pub fn resized(&self, lower: isize, extent: isize) -> Option<Self> {
-        let bounds = [lower, lower.checked_add(extent)?].map(|at| Bound { at, explicit: true });
+        let bounds = [lower, lower.checked_add(extent)?].map(|at| Bound { at, basis: Basis::Marker });
         Self::new(self.layout.clone(), Some(bounds), self.alignment)
     }
 

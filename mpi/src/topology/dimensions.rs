@@ -33,7 +33,8 @@ pub fn balance(nodes: c_int, dimensions: &mut [c_int]) -> Result<()> {
     Ok(())
 }
 
-/// Tries falling lists of factors above 1 in order, so of two with the same spread the flatter is found first.
+/// Tries falling lists of factors above 1 in order. Of two with the same spread, the one whose smallest factors
+/// are larger wins, as in MPICH.
 struct Search {
     divisors: Vec<c_int>,
     free: usize,
@@ -49,7 +50,9 @@ impl Search {
         let (largest, last) = (self.chosen.first().copied(), self.chosen.last().copied());
         if left == 1 {
             let spread = largest.unwrap_or(1) - last.filter(|_| places == 0).unwrap_or(1);
-            if spread < self.spread {
+            let rising =
+                |factors: &[c_int]| (factors.len(), factors.iter().rev().copied().collect::<Vec<_>>());
+            if spread < self.spread || spread == self.spread && rising(&self.chosen) > rising(&self.best) {
                 (self.best, self.spread) = (self.chosen.clone(), spread);
             }
             return;
@@ -61,7 +64,7 @@ impl Search {
             }
             // The smallest factor is at most the mean of those to come, which only falls as this one grows.
             let rest = f64::from(left / factor).powf(1.0 / f64::from((places - 1).max(1))).ceil() as c_int;
-            if largest.unwrap_or(factor) - if places == 1 { factor } else { rest } >= self.spread {
+            if largest.unwrap_or(factor) - if places == 1 { factor } else { rest } > self.spread {
                 return;
             }
             self.chosen.push(factor);

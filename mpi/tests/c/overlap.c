@@ -19,7 +19,7 @@ static void finish(MPI_Request *request, int idler) {
 
 /* The send is synchronous when the receiver idles, so that its end shows that the receiver has acted. */
 static void transfer(int *values, int count, MPI_Datatype type, int idler) {
-    MPI_Request request;
+    MPI_Request request = MPI_REQUEST_NULL;
     values[0] = rank ? -1 : count;
     if (rank == 1) MPI_Irecv(values, count, type, 0, 0, WORLD, &request);
     else (idler == 0 ? MPI_Isend : MPI_Issend)(values, count, type, 1, 0, WORLD, &request);

@@ -7,7 +7,7 @@ CASE(persistent_requests_repeat_after_their_type_and_communicator_are_freed, .ra
     for (int mode = 0; mode < LENGTH(modes); mode++) {
         MPI_Datatype ends = committed_vector(2, 1, 2, MPI_INT);
         MPI_Request requests[2];
-        MPI_Status statuses[2];
+        MPI_Status statuses[2] = {0};
         MPI_Comm comm;
         int out[3], in[2];
         MPI_Comm_dup(WORLD, &comm);

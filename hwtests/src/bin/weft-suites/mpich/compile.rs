@@ -57,7 +57,7 @@ fn compiler(root: &Path, fortran: bool) -> Command {
     if fortran {
         command.args(["-fallow-argument-mismatch", "-fcray-pointer"]);
     }
-    for folder in ["include", "tests/include", "tests/dtpools/include", "tests/f77/attr"] {
+    for folder in ["tests/include", "include", "tests/dtpools/include", "tests/f77/attr"] {
         command.arg("-I").arg(root.join(folder));
     }
     command

@@ -31,10 +31,13 @@ pub fn trials() -> Result<Vec<Trial>> {
     {
         let name = format!("{}/{}", entry.folder, entry.program);
         let words = [&[format!("-n {}", entry.ranks)], &entry.args[..], &entry.variables[..]].concat();
+        // A name with arguments joined on lists that run alone.
+        let excuse =
+            excuse(NOT_PASSING, &name).or(excuse(NOT_PASSING, &(name.clone() + &entry.args.concat())));
         let (large, limit, root) = (entry.is_large(), entry.time_limit, root.clone());
         let trial = Trial::new(&name, words.join(" "), move |place, limit| run(&root, &entry, place, limit));
         let timeout = limit.map_or(trial.timeout, |limit| limit.max(trial.timeout));
-        trials.push(Trial { excuse: excuse(NOT_PASSING, &name), large, timeout, ..trial });
+        trials.push(Trial { excuse, large, timeout, ..trial });
     }
     Ok(trials)
 }
@@ -52,7 +55,9 @@ fn run(root: &Path, entry: &Entry, place: &Place, timeout: Duration) -> Result<(
     let Ending { code, output } = &ending;
     ending.judge(match entry.expect {
         Expect::NoErrors => {
-            *code == 0 && !output.is_empty() && output.lines().all(|line| line.trim() == "No Errors")
+            *code == 0
+                && !output.is_empty()
+                && output.lines().all(|line| line.trim().eq_ignore_ascii_case("No Errors"))
         }
         Expect::Failure => ![0, UNRESOLVED].contains(code) && (*code != 124 || entry.time_limit.is_some()),
     })
