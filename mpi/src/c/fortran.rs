@@ -126,6 +126,12 @@ pub struct Characters<P> {
     pub length: usize,
 }
 
+/// `MPI_F_SYNC_REG`. The compiler cannot see that it does nothing, and so keeps no part of the buffer in a register.
+#[unsafe(no_mangle)]
+extern "C" fn mpi_f_sync_reg_(_buffer: *mut c_void) {}
+#[unsafe(no_mangle)]
+extern "C" fn pmpi_f_sync_reg_(_buffer: *mut c_void) {}
+
 /// `MPI_SIZEOF`, which takes a descriptor. Those begin with an address and the size of an element.
 #[unsafe(no_mangle)]
 extern "C" fn weft_fortran_sizeof(descriptor: &[usize; 2], size: &mut c_int, code: &mut c_int) {

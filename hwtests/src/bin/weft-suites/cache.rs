@@ -1,17 +1,16 @@
 //! What has been fetched or compiled. Several runs may use it at once.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
+use weft_hwtests::rig;
 
 /// The folder `name` of the cache, which `fill` fills unless an earlier call has succeeded.
 pub fn folder(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let home = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(env::home_dir()?.join(".cache"))).context("HOME is not set")?;
-    let folder = home.join("weft-hwtests/suites").join(name);
+    let folder = rig::cache().join("suites").join(name);
     fs::create_dir_all(folder.with_file_name(""))?;
     let beside = |suffix: &str| PathBuf::from(format!("{}.{suffix}", folder.display()));
     let lock = File::create(beside("lock"))?;

@@ -1,9 +1,10 @@
 //! Choosing among a suite's tests, running them and counting the results.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -15,7 +16,12 @@ use crate::place::{Ending, Place};
 /// How many of its last lines are shown for a test that fails. Its log has them all.
 const SHOWN_LINES: usize = 12;
 
-type Body = Box<dyn FnOnce(&Place, Duration) -> Result<()> + Send>;
+/// What a trial that passed has to add to the summary, such as `("benchmarks ran", 17)`.
+pub type Counts = Vec<(&'static str, usize)>;
+
+static TOTALS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+
+type Body = Box<dyn FnOnce(&Place, Duration) -> Result<Counts> + Send>;
 
 pub struct Trial {
     /// Like a path. Trials of one program share it.
@@ -34,7 +40,7 @@ impl Trial {
     pub fn new(
         name: impl Into<String>,
         variant: String,
-        body: impl FnOnce(&Place, Duration) -> Result<()> + Send + 'static,
+        body: impl FnOnce(&Place, Duration) -> Result<Counts> + Send + 'static,
     ) -> Self {
         let timeout = Duration::from_secs(180);
         Self { name: name.into(), variant, excuse: None, large: false, timeout, body: Box::new(body) }
@@ -89,7 +95,7 @@ pub struct Selection {
     large: bool,
     /// Also run those that are listed as not passing
     #[arg(long)]
-    listed: bool,
+    pub listed: bool,
     /// Name the tests instead of running them
     #[arg(long)]
     list: bool,
@@ -122,6 +128,7 @@ impl Selection {
         let arguments = Arguments { list: self.list, test_threads: Some(self.jobs), ..Arguments::default() };
         let before = place.packets();
         let conclusion = libtest_mimic::run(&arguments, trials);
+        TOTALS.lock().unwrap().iter().for_each(|(what, count)| println!("{count} {what}"));
         if let Some(packets) = place.packets().zip(before).map(|(after, before)| after - before) {
             println!("{packets} packets crossed the network");
             ensure!(packets > 0 || conclusion.num_passed == 0, "the tests did not use the network");
@@ -139,10 +146,15 @@ impl Selection {
         let log = logs.join(trial.log_name());
         let timeout = self.timeout.map_or(trial.timeout, Duration::from_secs);
         let run = move || {
-            let Err(error) = (trial.body)(&place, timeout) else {
-                // There is a log only if the last run failed.
-                let _ = fs::remove_file(log);
-                return Ok(());
+            let error = match (trial.body)(&place, timeout) {
+                Ok(counts) => {
+                    let mut totals = TOTALS.lock().unwrap();
+                    counts.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count);
+                    // There is a log only if the last run failed.
+                    let _ = fs::remove_file(log);
+                    return Ok(());
+                }
+                Err(error) => error,
             };
             let text = format!("{error:#}\n");
             fs::write(log, &text)?;

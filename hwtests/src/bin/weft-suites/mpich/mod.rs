@@ -3,7 +3,7 @@
 mod compile;
 mod lists;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -21,11 +21,13 @@ const NOT_PASSING: &str = include_str!("not-passing.txt");
 /// What the loader exits with when a symbol is missing.
 const UNRESOLVED: i32 = 127;
 
+/// Gives the folder that holds MPICH's `tests` and `include`.
+pub fn fetch() -> Result<PathBuf> {
+    cache::folder("mpich", |folder| cache::script(folder, include_str!("fetch")))
+}
+
 pub fn trials() -> Result<Vec<Trial>> {
-    let root = cache::folder("mpich", |folder| {
-        eprintln!("Fetching MPICH's tests");
-        cache::script(folder, include_str!("fetch"))
-    })?;
+    let root = fetch()?;
     let mut trials = Vec::new();
     for entry in FOLDERS.iter().map(|folder| lists::read(&root, folder)).collect::<Result<Vec<_>>>()?.concat()
     {
@@ -35,7 +37,9 @@ pub fn trials() -> Result<Vec<Trial>> {
         let excuse =
             excuse(NOT_PASSING, &name).or(excuse(NOT_PASSING, &(name.clone() + &entry.args.concat())));
         let (large, limit, root) = (entry.is_large(), entry.time_limit, root.clone());
-        let trial = Trial::new(&name, words.join(" "), move |place, limit| run(&root, &entry, place, limit));
+        let trial = Trial::new(&name, words.join(" "), move |place, limit| {
+            run(&root, &entry, place, limit).map(|()| Vec::new())
+        });
         let timeout = limit.map_or(trial.timeout, |limit| limit.max(trial.timeout));
         trials.push(Trial { excuse, large, timeout, ..trial });
     }
