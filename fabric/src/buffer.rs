@@ -96,6 +96,31 @@ impl Buffer {
         Self { len: self.len.min(len), ..*self }
     }
 
+    /// The same arrangement of bytes, `distance` higher in memory.
+    #[inline(always)]
+    pub fn shifted(&self, distance: usize) -> Self {
+        Self { base: self.base.wrapping_add(distance), ..*self }
+    }
+
+    /// Visits each run of bytes in packed order, without touching it.
+    ///
+    /// # Safety
+    /// The layout, if there is one, is still in place.
+    pub unsafe fn for_each_run(&self, mut visit: impl FnMut(Span)) {
+        // SAFETY: the caller's promise.
+        let Some(layout) = (unsafe { self.layout.as_ref() }) else {
+            return visit(Span { address: self.base, len: self.len });
+        };
+        // A prefix may end within an element.
+        let mut left = self.len;
+        layout.for_each_run(self.len.div_ceil(layout.size()), |offset, len| {
+            if left > 0 {
+                visit(Span { address: self.base.wrapping_add_signed(offset), len: len.min(left) });
+            }
+            left = left.saturating_sub(len);
+        });
+    }
+
     /// Where the bytes are, if they are in one piece.
     #[inline(always)]
     pub fn span(&self) -> Option<Span> {

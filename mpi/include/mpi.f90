@@ -1061,6 +1061,273 @@ module mpi
       integer :: sendcount, sendtype, recvcount, recvtype, comm
       integer, intent(out) :: ierror
     end subroutine
+    subroutine MPI_Win_create(base, size, disp_unit, info, comm, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: base
+      type(*), dimension(*) :: base
+      integer(8) :: size
+      integer :: disp_unit, info, comm, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_allocate(size, disp_unit, info, comm, baseptr, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      integer(8) :: size
+      integer :: disp_unit, info, comm, win
+      type(*), dimension(*) :: baseptr
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_allocate_shared(size, disp_unit, info, comm, baseptr, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      integer(8) :: size
+      integer :: disp_unit, info, comm, win
+      type(*), dimension(*) :: baseptr
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_create_dynamic(info, comm, win, ierror)
+      integer :: info, comm, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_attach(win, base, size, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: base
+      integer :: win
+      type(*), dimension(*) :: base
+      integer(8) :: size
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_detach(win, base, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: base
+      integer :: win
+      type(*), dimension(*) :: base
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_shared_query(win, rank, size, disp_unit, baseptr, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: baseptr
+      integer :: win, rank, disp_unit
+      integer(8) :: size
+      type(*), dimension(*) :: baseptr
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_free(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_get_group(win, group, ierror)
+      integer :: win, group
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_set_info(win, info, ierror)
+      integer :: win, info
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_get_info(win, info_used, ierror)
+      integer :: win, info_used
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_set_name(win, win_name, ierror)
+      integer :: win
+      character(*) :: win_name
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_get_name(win, win_name, resultlen, ierror)
+      integer :: win, resultlen
+      character(*) :: win_name
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_set_attr(win, win_keyval, attribute_val, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: attribute_val
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: attribute_val
+      integer :: win, win_keyval
+      type(*), dimension(*) :: attribute_val
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_get_attr(win, win_keyval, attribute_val, flag, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: attribute_val
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: attribute_val
+      integer :: win, win_keyval
+      type(*), dimension(*) :: attribute_val
+      logical :: flag
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_delete_attr(win, win_keyval, ierror)
+      integer :: win, win_keyval
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_set_errhandler(win, errhandler, ierror)
+      integer :: win, errhandler
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_get_errhandler(win, errhandler, ierror)
+      integer :: win, errhandler
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_call_errhandler(win, errorcode, ierror)
+      integer :: win, errorcode
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_fence(assert, win, ierror)
+      integer :: assert, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_post(group, assert, win, ierror)
+      integer :: group, assert, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_start(group, assert, win, ierror)
+      integer :: group, assert, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_complete(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_wait(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_test(win, flag, ierror)
+      integer :: win
+      logical :: flag
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_lock(lock_type, rank, assert, win, ierror)
+      integer :: lock_type, rank, assert, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_unlock(rank, win, ierror)
+      integer :: rank, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_lock_all(assert, win, ierror)
+      integer :: assert, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_unlock_all(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_flush(rank, win, ierror)
+      integer :: rank, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_flush_local(rank, win, ierror)
+      integer :: rank, win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_flush_all(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_flush_local_all(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Win_sync(win, ierror)
+      integer :: win
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Put(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Rput(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, win, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, win, &
+        request
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Get(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Rget(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, win, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, win, &
+        request
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Accumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, op, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, op, &
+        win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Raccumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp, &
+        target_count, target_datatype, op, win, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      type(*), dimension(*) :: origin_addr
+      integer :: origin_count, origin_datatype, target_rank, target_count, target_datatype, op, &
+        win, request
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Get_accumulate(origin_addr, origin_count, origin_datatype, result_addr, result_count, &
+        result_datatype, target_rank, target_disp, target_count, target_datatype, &
+        op, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      type(*), dimension(*) :: origin_addr, result_addr
+      integer :: origin_count, origin_datatype, result_count, result_datatype, target_rank, &
+        target_count, target_datatype, op, win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Rget_accumulate(origin_addr, origin_count, origin_datatype, result_addr, result_count, &
+        result_datatype, target_rank, target_disp, target_count, target_datatype, &
+        op, win, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      type(*), dimension(*) :: origin_addr, result_addr
+      integer :: origin_count, origin_datatype, result_count, result_datatype, target_rank, &
+        target_count, target_datatype, op, win, request
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Fetch_and_op(origin_addr, result_addr, datatype, target_rank, target_disp, op, win, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, result_addr
+      type(*), dimension(*) :: origin_addr, result_addr
+      integer :: datatype, target_rank, op, win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Compare_and_swap(origin_addr, compare_addr, result_addr, datatype, target_rank, target_disp, win, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, compare_addr, result_addr
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr, compare_addr, result_addr
+      type(*), dimension(*) :: origin_addr, compare_addr, result_addr
+      integer :: datatype, target_rank, win
+      integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
     subroutine MPI_Address(location, address, ierror)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: location
       !DEC$ ATTRIBUTES NO_ARG_CHECK :: location
@@ -1750,6 +2017,50 @@ module mpi
   procedure(MPI_Allreduce) :: PMPI_Allreduce
   procedure(MPI_Alltoall) :: PMPI_Alltoall
   procedure(MPI_Allgather) :: PMPI_Allgather
+  procedure(MPI_Win_create) :: PMPI_Win_create
+  procedure(MPI_Win_allocate) :: PMPI_Win_allocate
+  procedure(MPI_Win_allocate_shared) :: PMPI_Win_allocate_shared
+  procedure(MPI_Win_create_dynamic) :: PMPI_Win_create_dynamic
+  procedure(MPI_Win_attach) :: PMPI_Win_attach
+  procedure(MPI_Win_detach) :: PMPI_Win_detach
+  procedure(MPI_Win_shared_query) :: PMPI_Win_shared_query
+  procedure(MPI_Win_free) :: PMPI_Win_free
+  procedure(MPI_Win_get_group) :: PMPI_Win_get_group
+  procedure(MPI_Win_set_info) :: PMPI_Win_set_info
+  procedure(MPI_Win_get_info) :: PMPI_Win_get_info
+  procedure(MPI_Win_set_name) :: PMPI_Win_set_name
+  procedure(MPI_Win_get_name) :: PMPI_Win_get_name
+  procedure(MPI_Win_set_attr) :: PMPI_Win_set_attr
+  procedure(MPI_Win_get_attr) :: PMPI_Win_get_attr
+  procedure(MPI_Win_delete_attr) :: PMPI_Win_delete_attr
+  procedure(MPI_Win_set_errhandler) :: PMPI_Win_set_errhandler
+  procedure(MPI_Win_get_errhandler) :: PMPI_Win_get_errhandler
+  procedure(MPI_Win_call_errhandler) :: PMPI_Win_call_errhandler
+  procedure(MPI_Win_fence) :: PMPI_Win_fence
+  procedure(MPI_Win_post) :: PMPI_Win_post
+  procedure(MPI_Win_start) :: PMPI_Win_start
+  procedure(MPI_Win_complete) :: PMPI_Win_complete
+  procedure(MPI_Win_wait) :: PMPI_Win_wait
+  procedure(MPI_Win_test) :: PMPI_Win_test
+  procedure(MPI_Win_lock) :: PMPI_Win_lock
+  procedure(MPI_Win_unlock) :: PMPI_Win_unlock
+  procedure(MPI_Win_lock_all) :: PMPI_Win_lock_all
+  procedure(MPI_Win_unlock_all) :: PMPI_Win_unlock_all
+  procedure(MPI_Win_flush) :: PMPI_Win_flush
+  procedure(MPI_Win_flush_local) :: PMPI_Win_flush_local
+  procedure(MPI_Win_flush_all) :: PMPI_Win_flush_all
+  procedure(MPI_Win_flush_local_all) :: PMPI_Win_flush_local_all
+  procedure(MPI_Win_sync) :: PMPI_Win_sync
+  procedure(MPI_Put) :: PMPI_Put
+  procedure(MPI_Rput) :: PMPI_Rput
+  procedure(MPI_Get) :: PMPI_Get
+  procedure(MPI_Rget) :: PMPI_Rget
+  procedure(MPI_Accumulate) :: PMPI_Accumulate
+  procedure(MPI_Raccumulate) :: PMPI_Raccumulate
+  procedure(MPI_Get_accumulate) :: PMPI_Get_accumulate
+  procedure(MPI_Rget_accumulate) :: PMPI_Rget_accumulate
+  procedure(MPI_Fetch_and_op) :: PMPI_Fetch_and_op
+  procedure(MPI_Compare_and_swap) :: PMPI_Compare_and_swap
   procedure(MPI_Address) :: PMPI_Address
   procedure(MPI_Type_hvector) :: PMPI_Type_hvector
   procedure(MPI_Type_hindexed) :: PMPI_Type_hindexed

@@ -152,6 +152,8 @@ constants! {
     ERRORS_RETURN: ErrhandlerHandle = ErrhandlerHandle(0x5400_0001);
     ERRORS_ABORT: ErrhandlerHandle = ErrhandlerHandle(0x5400_0003);
     OP_NULL: OpHandle = OpHandle(0x1800_0000);
+    REPLACE: OpHandle = OpHandle(0x5800_000d);
+    NO_OP: OpHandle = OpHandle(0x5800_000e);
     INFO_NULL: InfoHandle = InfoHandle(0x1c00_0000);
     INFO_ENV: InfoHandle = InfoHandle(0x5c00_0001);
     REQUEST_NULL: RequestHandle = RequestHandle(0x2c00_0000);

@@ -198,6 +198,11 @@ impl From<weft_transport::Error> for Error {
             ErrorKind::PeerLost { .. } | ErrorKind::PeerFinished { .. } | ErrorKind::NoSenderLeft { .. } => {
                 Class::ProcAborted
             }
+            ErrorKind::NotAttached { .. } => Class::RmaRange,
+            ErrorKind::NotShared(_) => Class::RmaShared,
+            ErrorKind::System { cause, .. } if cause.kind() == std::io::ErrorKind::OutOfMemory => {
+                Class::NoMem
+            }
             ErrorKind::Port(_) => Class::Port,
             ErrorKind::Bridge(_) => Class::Comm,
             ErrorKind::Name(_) => Class::Name,

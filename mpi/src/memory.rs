@@ -9,7 +9,7 @@ use crate::info::Info;
 use crate::{lock, runtime};
 
 /// Registered memory comes in whole pages, and messages smaller than one go through the rings anyway.
-const SMALLEST_REGISTERED: usize = 4096;
+pub const SMALLEST_REGISTERED: usize = 4096;
 
 /// Each block's owner, by address. Only allocating and releasing take this lock, as they would malloc's.
 static BLOCKS: Mutex<BTreeMap<usize, Box<dyn Send>>> = Mutex::new(BTreeMap::new());

@@ -19,8 +19,8 @@ mod wire;
 
 pub use envelope::{ContextId, Envelope, Rank, Tag};
 pub use messenger::{
-    Claimed, Ending, Generation, Intent, Message, Messenger, Mode, Notice, OneSided, Receive, Standing,
-    Unfinished, Unsent, WindowId,
+    Claimed, Ending, Generation, Intent, LONGEST_CALL, Message, Messenger, Mode, Notice, OneSided, Receive,
+    Served, Service, Standing, Unfinished, Unsent, WindowId,
 };
 pub use operation::{Operation, Outcome, Phase, Report};
 pub use record::{Counters, Event, EventKind};

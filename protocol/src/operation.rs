@@ -35,6 +35,8 @@ pub enum Outcome {
     PeerFinished,
     /// The window had been closed, or was closed meanwhile.
     WindowClosed,
+    /// The target's service turned down this call, or for a flush one that came before it.
+    Refused,
     /// The fabric failed in the middle of an atomic, which may or may not have taken effect.
     Unknown,
 }
@@ -47,6 +49,7 @@ const TRUNCATED: u8 = Outcome::Truncated as u8;
 const PEER_LOST: u8 = Outcome::PeerLost as u8;
 const PEER_FINISHED: u8 = Outcome::PeerFinished as u8;
 const WINDOW_CLOSED: u8 = Outcome::WindowClosed as u8;
+const REFUSED: u8 = Outcome::Refused as u8;
 
 /// What became of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +130,7 @@ impl Operation {
             PEER_LOST => Outcome::PeerLost,
             PEER_FINISHED => Outcome::PeerFinished,
             WINDOW_CLOSED => Outcome::WindowClosed,
+            REFUSED => Outcome::Refused,
             _ => Outcome::Unknown,
         };
         Report {

@@ -137,12 +137,17 @@ impl PeerMemory {
 
     #[cold]
     fn map_arena(&self, descriptor: u64) -> Option<Segment<Signature>> {
-        let mut path = [0; 64];
-        write!(&mut path[..], "/proc/{}/fd/{descriptor}", self.pid?.as_raw_nonzero()).ok()?;
-        let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
-        let file = rustix::fs::open(CStr::from_bytes_until_nul(&path).ok()?, flags, Mode::empty()).ok()?;
-        Segment::<Signature>::map(file, ARENA_SIZE).ok().filter(|arena| arena.0.load(Relaxed) == self.nonce)
+        map_arena(self.pid?, descriptor, self.nonce)
     }
+}
+
+/// The arena that `pid` has open as `descriptor`, if that is the process with this nonce.
+pub fn map_arena(pid: Pid, descriptor: u64, nonce: u64) -> Option<Segment<Signature>> {
+    let mut path = [0; 64];
+    write!(&mut path[..], "/proc/{}/fd/{descriptor}", pid.as_raw_nonzero()).ok()?;
+    let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+    let file = rustix::fs::open(CStr::from_bytes_until_nul(&path).ok()?, flags, Mode::empty()).ok()?;
+    Segment::<Signature>::map(file, ARENA_SIZE).ok().filter(|arena| arena.0.load(Relaxed) == nonce)
 }
 
 /// One cross-memory attach. Says whether every byte moved.

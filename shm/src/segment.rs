@@ -12,6 +12,8 @@ use rustix::process::{Resource, getrlimit};
 use weft_fabric::Span;
 use weft_fabric::heap::FreeList;
 
+const SURELY_FITS: usize = 64 << 20;
+
 /// A new file of `len` zeroes whose length no one can change, so no access to it can fault.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
     // Going over this limit is a signal rather than an error.
@@ -27,6 +29,13 @@ pub fn create(len: usize) -> io::Result<OwnedFd> {
 
 /// Takes the memory for part of a file now, so that a shortage is an error here and not a SIGBUS later.
 pub fn commit(file: impl AsFd, offset: usize, len: usize) -> io::Result<()> {
+    // The kernel would go on taking pages until its out-of-memory killer stepped in.
+    if len > SURELY_FITS {
+        let machine = rustix::system::sysinfo();
+        if len as u64 / u64::from(machine.mem_unit) > machine.totalram + machine.totalswap {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+    }
     Ok(rustix::io::retry_on_intr(|| {
         fs::fallocate(&file, FallocateFlags::empty(), offset as u64, len as u64)
     })?)

@@ -34,6 +34,11 @@ pub enum ErrorKind {
         "an atomic on rank {rank}'s part of the window is at offset {offset}, which is not a multiple of 8"
     )]
     Misaligned { rank: Rank, offset: usize },
+    #[error("an access fell outside the memory that rank {rank} has attached to the window")]
+    NotAttached { rank: Rank },
+    /// A window's members cannot all map its memory.
+    #[error("{0}")]
+    NotShared(String),
     #[error("rank {rank} has closed its part of the window")]
     WindowClosed { rank: Rank },
     /// The window can still be used.

@@ -57,6 +57,7 @@ mod service;
 mod settings;
 mod spawn;
 mod subgroup;
+mod window;
 
 pub use weft_fabric::{Fabric, Layout};
 pub use weft_launch::Program;

@@ -10,6 +10,7 @@ pub use weft_protocol::Mode;
 use weft_protocol::{Claimed, Intent, Outcome, Phase, Receive, Report};
 
 use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Spent, Watcher};
+pub use crate::window::{Change, Lock, Memory, Reductions, Transfer, Window};
 use crate::{Error, ErrorKind, Group, Rank, Result, Status, Tag};
 
 /// A message of up to this many bytes takes the shortest path, on every fabric.
@@ -340,6 +341,7 @@ pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
         }
         _ if engine.is_finished() => ErrorKind::Finished,
         (Outcome::WindowClosed, _) => ErrorKind::WindowClosed { rank: source },
+        (Outcome::Refused, _) => ErrorKind::NotAttached { rank: source },
         (Outcome::Unknown, _) => ErrorKind::OutcomeUnknown { rank: source },
         (_, None) => ErrorKind::NoSenderLeft { me, last: engine.peers.report(engine.peers.last_gone()) },
         (outcome, Some(note)) if note.finished || outcome == Outcome::PeerFinished && note.loss.is_none() => {

@@ -7,7 +7,7 @@ use super::parameter::Parameter;
 use super::unsupported::{CALLBACKS, Callback, File, Offset};
 use super::{
     attribute, collective, communicator, completion, conversion, datatype, dynamic, environment, errors,
-    group, info, legacy, pack, point_to_point, send_modes, topology, unsupported,
+    group, info, legacy, pack, point_to_point, send_modes, topology, unsupported, window, window_access,
 };
 use crate::attribute::{CopyFunction, DeleteFunction};
 use crate::errhandler::HandlerFunction;
@@ -283,6 +283,8 @@ pub fn sections() -> Vec<(&'static str, Vec<Function>)> {
         ("Other send modes", send_modes::prototypes()),
         ("Completion", completion::prototypes()),
         ("Collectives", collective::prototypes()),
+        ("Windows", window::prototypes()),
+        ("One-sided access", window_access::prototypes()),
         ("Between C and Fortran", conversion::prototypes()),
         ("Names from MPI-1", legacy::prototypes()),
         ("MPI-IO: each of these returns MPI_ERR_UNSUPPORTED_OPERATION", unsupported::prototypes()),

@@ -29,3 +29,5 @@ mod send_modes;
 mod text;
 mod topology;
 mod unsupported;
+mod window;
+mod window_access;

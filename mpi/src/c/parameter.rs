@@ -164,6 +164,7 @@ parameters! {
     (raw: InfoHandle, _) -> &'static Info { Info::resolve(raw) }
     (raw: GroupHandle, _) -> Roster<'static> { Roster::resolve(raw) }
     (raw: RequestHandle, _) -> RequestHandle { Ok(raw) }
+    (raw: OpHandle, _) -> OpHandle { Ok(raw) }
     for<H> (raw: Option<HandlerFunction<H>>, _) -> Option<HandlerFunction<H>> { Ok(raw) }
     (raw: Option<QueryFunction>, _) -> Option<QueryFunction> { Ok(raw) }
     (raw: Option<FreeFunction>, _) -> Option<FreeFunction> { Ok(raw) }
@@ -245,6 +246,8 @@ pub struct Count {
 }
 
 impl Count {
+    pub const ONE: Self = Self { value: 1, name: "count" };
+
     #[inline(always)]
     pub fn get(self) -> Result<usize> {
         let Self { value, name } = self;

@@ -26,7 +26,7 @@ use self::receiving::{Arrival, Transfer};
 pub use self::receiving::{Claimed, Intent, Receive};
 use self::sending::Sending;
 pub use self::sending::{Message, Mode, Unsent};
-pub use self::window::{OneSided, WindowId};
+pub use self::window::{LONGEST_CALL, OneSided, Served, Service, WindowId};
 use self::window::{Windows, is_window_frame};
 use crate::credit::{EAGER_CEILING, GROWTH_BUDGET};
 use crate::matcher::{Posted, Unexpected};

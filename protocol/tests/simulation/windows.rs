@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use fastrand::Rng;
 use weft_fabric::memory::Faults;
-use weft_fabric::{Action, Buffer, Endpoint, Header, LinkId, Span};
-use weft_protocol::{Counters, Ending, Mode, OneSided, Operation, Outcome, Rank, WindowId};
+use weft_fabric::{Action, Buffer, Endpoint, Header, LinkId, Span, heap};
+use weft_protocol::{Counters, Ending, Mode, OneSided, Operation, Outcome, Rank, Served, Service, WindowId};
 use zerocopy::IntoBytes;
 
 use crate::{NODES, Network, Started, breaking, explore, noise};
@@ -42,6 +43,29 @@ impl Part {
     }
 }
 
+/// Takes calls that begin with their origin, their number and the length of reply that they want. It refuses
+/// a reply of 255, and puts every third call off.
+#[derive(Default)]
+struct Ledger(Mutex<([u8; NODES], usize)>);
+
+impl Service for Ledger {
+    fn serve(&self, call: &[u8], reply: &mut heap::Vec<u8>) -> Served {
+        let (next, tries) = &mut *self.0.lock().unwrap();
+        *tries += 1;
+        if tries.is_multiple_of(3) {
+            return Served::Later;
+        }
+        assert_eq!(call[1], next[usize::from(call[0])], "a call was lost, repeated or overtaken");
+        next[usize::from(call[0])] += 1;
+        reply.extend(reply_to(call));
+        if call[2] == u8::MAX { Served::Refused } else { Served::Done }
+    }
+}
+
+fn reply_to(call: &[u8]) -> impl Iterator<Item = u8> {
+    call.iter().rev().copied().cycle().take(usize::from(call[2]) * 4)
+}
+
 impl Started {
     fn outcome(&self) -> Option<Outcome> {
         self.operation.is_done().then(|| self.operation.report().outcome)
@@ -53,22 +77,39 @@ impl Network {
         std::array::from_fn(|at| {
             let part = Part(vec![Cell::new(0); PART / WORD + 2]);
             // SAFETY: every test keeps the parts for as long as it makes progress.
-            unsafe { self.nodes[at].messenger.open_window(WINDOW, part.span()) };
+            unsafe {
+                self.nodes[at].messenger.open_window(
+                    WINDOW,
+                    part.span(),
+                    Some(Box::leak(Box::<Ledger>::default())),
+                )
+            };
             part
         })
     }
 
     fn access(
         &mut self,
+        pair: (usize, usize),
+        action: Option<Action>,
+        offset: usize,
+        bytes: Vec<u8>,
+    ) -> Started {
+        self.access_or_call(pair, action, None, offset, bytes)
+    }
+
+    fn access_or_call(
+        &mut self,
         (from, to): (usize, usize),
         action: Option<Action>,
+        call: Option<Span>,
         offset: usize,
         mut bytes: Vec<u8>,
     ) -> Started {
         let (operation, node): (&'static Operation, _) = (Box::leak(Box::default()), &mut self.nodes[from]);
         let (link, rank) = (LinkId(to as u32), Rank(to as u32));
         let buffer = Buffer::contiguous(bytes.as_mut_ptr(), bytes.len());
-        let access = OneSided { window: WINDOW, link, rank, offset, buffer, action };
+        let access = OneSided { window: WINDOW, link, rank, offset, buffer, action, call };
         // SAFETY: every test stays within the part, and keeps what it has started until that is done.
         unsafe { node.messenger.access(&mut node.endpoint, access, operation) };
         Started { operation, bytes }
@@ -289,4 +330,43 @@ fn garbled_frames_stay_within_the_part_and_a_wrong_id_reaches_nothing() {
             assert!(started.iter().all(|started| started.operation.is_done()));
         },
     );
+}
+
+#[test]
+fn calls_are_served_once_and_in_order_over_links_that_break() {
+    const KEPT: usize = 5;
+    explore(300, breaking, |network, dice| {
+        let (_parts, mut counts, mut calls) = (network.open_windows(), [[0_u8; NODES]; NODES], Vec::new());
+        for _ in 0..60 {
+            let pair @ (from, to) = any_pair(dice);
+            let (wanted, len) = ([0, u8::MAX, dice.u8(..), dice.u8(..)][dice.usize(..4)], dice.usize(..900));
+            let call = [vec![from as u8, counts[from][to], wanted], noise(dice, len)].concat();
+            let (span, room) =
+                (Span::new(call.as_ptr(), call.len()), vec![POISON; KEPT + usize::from(wanted) * 4]);
+            calls.push((
+                pair,
+                network.access_or_call(pair, Some(Action::Read), Some(span), KEPT, room),
+                call,
+            ));
+            counts[from][to] += 1;
+            (0..dice.usize(..8)).for_each(|_| network.progress(dice.usize(..NODES)));
+        }
+        let flushed = any_pair(dice);
+        let flush = network.access(flushed, None, 0, Vec::new());
+        network.settle(|| {
+            flush.operation.is_done() && calls.iter().all(|(_, call, _)| call.operation.is_done())
+        });
+        let refused = calls.iter().any(|(pair, _, call)| *pair == flushed && call[2] == u8::MAX);
+        assert_eq!(flush.outcome(), Some(if refused { Outcome::Refused } else { Outcome::Completed }));
+        for (_, started, call) in &calls {
+            if call[2] == u8::MAX {
+                assert_eq!(started.outcome(), Some(Outcome::Refused));
+                assert!(started.bytes.iter().all(|&byte| byte == POISON));
+            } else {
+                assert_eq!(started.outcome(), Some(Outcome::Completed));
+                assert!([POISON; KEPT].into_iter().chain(reply_to(call)).eq(started.bytes.iter().copied()));
+            }
+        }
+        network.close_windows(0..NODES);
+    });
 }

@@ -14,4 +14,5 @@ pub use self::registered::Registered;
 pub use self::request::{Failed, Request, test_all, test_any, test_some, wait_all, wait_any, wait_some};
 pub use self::scope::{Pending, Scope};
 pub use self::views::{Scattered, Strides, View};
+pub(crate) use self::window::Opening;
 pub use self::window::{Window, Word};

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fmt, slice};
 
-use weft_fabric::{Action, Buffer};
-use weft_protocol::{OneSided, WindowId};
+use weft_fabric::{Action, Buffer, Span};
+use weft_protocol::{OneSided, Service, WindowId};
 
-use crate::engine::{Command, Engine};
-use crate::{ErrorKind, Group, Rank, Readable, Registered, Request, Result, Stable, Writable, raw};
+use crate::engine::{Command, Engine, Keepsake};
+use crate::{ErrorKind, Group, Rank, Readable, Request, Result, Stable, Writable, raw};
 
 const WORD: usize = size_of::<u64>();
 /// What a member that could not allocate its part gives as its size.
@@ -55,9 +55,18 @@ struct Member {
     accessed: AtomicBool,
 }
 
+/// What this process opens to the others.
+pub(crate) struct Opening {
+    pub memory: Span,
+    pub service: Option<&'static dyn Service>,
+    /// Keeps both valid.
+    pub owner: Keepsake,
+}
+
 /// This process's memory.
 struct Part {
-    memory: Option<Registered<u8>>,
+    memory: Span,
+    owner: Option<Keepsake>,
     engine: &'static Engine,
 }
 
@@ -65,7 +74,7 @@ impl Drop for Part {
     fn drop(&mut self) {
         // A finished engine could not wait for its peers to let go, and one on this host may still write.
         if self.engine.is_finished() {
-            std::mem::forget(self.memory.take());
+            std::mem::forget(self.owner.take());
         }
     }
 }
@@ -92,16 +101,28 @@ impl Word {
 impl Group {
     /// Opens a window in which this process has `bytes` zeroed bytes. Every member calls this, each with its own size.
     pub fn window(&self, bytes: usize) -> Result<Window> {
+        let memory = self.allocate::<u8>(bytes);
+        let opening =
+            memory.map(|memory| Opening { memory: memory.span(), service: None, owner: Arc::new(memory) });
+        // SAFETY: the owner is the memory, and nothing else has it.
+        unsafe { self.open_window(opening) }
+    }
+
+    /// Opens a window, or fails in every member if any has nothing to open.
+    ///
+    /// # Safety
+    /// The memory and the service stay valid until the window is closed, or while their owner lives.
+    pub(crate) unsafe fn open_window(&self, opening: Result<Opening>) -> Result<Window> {
         self.require_one_side("a window")?;
         let mut names = weft_fabric::random::<[u64; 2]>();
         self.broadcast(&mut names, 0)?;
         let (group, id) = (self.twin(names[0]), WindowId(names[1]));
         let mut window = Window { group, id, part: None, members: Box::default() };
-        let opened = self.allocate(bytes).map(|memory| window.open(memory));
+        let opened = opening.map(|opening| window.open(opening));
 
         // No member learns the sizes, and so none can start an access, before every part is open.
         let mut sizes = vec![0; self.members.len()];
-        window.group.allgather(&[if opened.is_ok() { bytes } else { NO_PART }], &mut sizes)?;
+        window.group.allgather(&[*opened.as_ref().unwrap_or(&NO_PART)], &mut sizes)?;
         opened?;
         if let Some(rank) = sizes.iter().position(|&size| size == NO_PART) {
             return Err(
@@ -115,14 +136,16 @@ impl Group {
 }
 
 impl Window {
-    fn open(&mut self, memory: Registered<u8>) {
+    /// Gives the part's size.
+    fn open(&mut self, Opening { memory, service, owner }: Opening) -> usize {
         let (lane, engine) = (self.group.lane, self.group.lane.engine());
-        lane.submit(Command::OpenWindow(self.id, memory.span()));
-        self.part = Some(Arc::new(Part { memory: Some(memory), engine }));
+        lane.submit(Command::OpenWindow(self.id, memory, service));
+        self.part = Some(Arc::new(Part { memory, owner: Some(owner), engine }));
         // The service thread answers the other members whenever the application is away.
         if engine.sleepers.depend() {
             engine.mailbox.call();
         }
+        memory.len
     }
 
     /// The size in bytes of a member's part.
@@ -144,7 +167,7 @@ impl Window {
     /// # }).unwrap();
     /// ```
     pub fn words(&self) -> &[Word] {
-        let span = self.part.as_ref().and_then(|part| part.memory.as_ref()).expect("it is open").span();
+        let span = self.part.as_ref().expect("it is open").memory;
         // SAFETY: the memory is page-aligned, lives as long as the window, and is never borrowed as plain bytes.
         unsafe { slice::from_raw_parts(span.pointer().cast(), span.len / WORD) }
     }
@@ -153,25 +176,50 @@ impl Window {
     ///
     /// # Safety
     /// `buffer` stays valid for the action and otherwise unused until the request is done.
-    unsafe fn start(
+    pub(crate) unsafe fn start(
         &self,
         action: Option<Action>,
         buffer: Buffer,
         rank: Rank,
         offset: usize,
     ) -> Result<raw::Request> {
-        let (link, len) = (self.group.link(rank)?, buffer.len());
-        let Member { size, ref accessed } = self.members[rank.index()];
+        let (size, len) = (self.size(rank)?, buffer.len());
         if offset.checked_add(len).is_none_or(|end| end > size) {
             return Err(ErrorKind::OutOfRange { rank, offset, len, size }.into());
         }
         if action.is_some_and(Action::is_atomic) && !offset.is_multiple_of(WORD) {
             return Err(ErrorKind::Misaligned { rank, offset }.into());
         }
+        self.submit(action, None, buffer, rank, offset)
+    }
+
+    /// Starts a call to a member's service, whose reply fills `buffer` from packed position `offset` on.
+    ///
+    /// # Safety
+    /// As for [`Self::start`], and `call` stays readable and unchanged for as long.
+    pub(crate) unsafe fn call(
+        &self,
+        call: Span,
+        buffer: Buffer,
+        rank: Rank,
+        offset: usize,
+    ) -> Result<raw::Request> {
+        self.submit(Some(Action::Read), Some(call), buffer, rank, offset)
+    }
+
+    fn submit(
+        &self,
+        action: Option<Action>,
+        call: Option<Span>,
+        buffer: Buffer,
+        rank: Rank,
+        offset: usize,
+    ) -> Result<raw::Request> {
+        let (link, accessed) = (self.group.link(rank)?, &self.members[rank.index()].accessed);
         if action.is_some() && !accessed.load(Relaxed) {
             accessed.store(true, Relaxed);
         }
-        let access = OneSided { window: self.id, link, rank, offset, buffer, action };
+        let access = OneSided { window: self.id, link, rank, offset, buffer, action, call };
         Ok(raw::Request(self.group.lane.start(Some(link), |slot| Command::Access(access, slot))))
     }
 
@@ -258,7 +306,7 @@ impl Window {
         self.flush_each(accessed.map(|(rank, _)| Rank(rank)))
     }
 
-    fn flush_each(&self, ranks: impl Iterator<Item = Rank>) -> Result<()> {
+    pub(crate) fn flush_each(&self, ranks: impl Iterator<Item = Rank>) -> Result<()> {
         // SAFETY: a flush has no buffer.
         let started = ranks.map(|rank| unsafe { self.start(None, Buffer::EMPTY, rank, 0) });
         let started: smallvec::SmallVec<[_; 8]> = started.collect();

@@ -6,7 +6,7 @@ use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Buffer, Endpoint, Link, LinkId, Span};
 use weft_protocol::{
     Claimed, ContextId, Ending, Generation, Message, Messenger, Notice, OneSided, Outcome, Phase, Receive,
-    Slab, WindowId,
+    Service, Slab, WindowId,
 };
 
 use super::claim::Obeys;
@@ -26,7 +26,7 @@ pub enum Command {
     Send(Message, &'static Slot),
     Receive(Receive, &'static Slot),
     ReceiveClaimed(Claimed, Buffer, &'static Slot),
-    OpenWindow(WindowId, Span),
+    OpenWindow(WindowId, Span, Option<&'static dyn Service>),
     Access(OneSided, &'static Slot),
     CloseWindow(WindowId, &'static Slot),
     Cancel {
@@ -177,7 +177,9 @@ impl Obeys for LaneState {
                 messenger.receive_claimed(routes, message, buffer, &slot.operation);
             },
             // SAFETY: whoever left the command keeps the memory until the window's closing is done.
-            Command::OpenWindow(window, memory) => unsafe { messenger.open_window(window, memory) },
+            Command::OpenWindow(window, memory, service) => unsafe {
+                messenger.open_window(window, memory, service)
+            },
             Command::Access(access, slot) => {
                 // SAFETY: whoever left the command has checked the access, and lends the buffer until it is done.
                 unsafe { messenger.access(routes, access, &slot.operation) };

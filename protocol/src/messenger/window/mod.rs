@@ -2,10 +2,12 @@
 //!
 //! An [`origin`] asks its [`target`] for a key on first use, and from then on uses the fabric's remote memory
 //! for whatever that can do. The rest goes as frames, which the target serves whenever it is polled.
+//! What no fabric can do, such as adding arrays, is a call to the target's [`Service`].
 //!
 //! A link with one-sided work keeps its flush scheduled, so messages pay nothing for any of this.
 
 mod origin;
+mod service;
 mod target;
 mod wire;
 
@@ -13,6 +15,7 @@ use weft_fabric::{Action, Buffer, Endpoint, Header, Incoming, LinkId, Outgoing, 
 use zerocopy::IntoBytes;
 
 use self::origin::Origin;
+pub use self::service::{LONGEST_CALL, Served, Service};
 use self::target::Target;
 pub(super) use self::wire::is_window_frame;
 use self::wire::{Answer, Frame};
@@ -46,6 +49,9 @@ pub struct OneSided {
     pub buffer: Buffer,
     /// What to do. `None` is a flush, which ends when every earlier access to that part has taken effect.
     pub action: Option<Action>,
+    /// Makes a read a call: these bytes go to the target's [`Service`], and its reply fills the buffer from
+    /// `offset` on. One origin's calls are served in the order that they were started, each exactly once.
+    pub call: Option<Span>,
 }
 
 impl OneSided {
@@ -89,8 +95,14 @@ impl Messenger {
     ///
     /// # Safety
     /// `memory` stays valid for any access by any thread or adapter until [`Self::close_window`] is done.
-    pub unsafe fn open_window(&mut self, window: WindowId, memory: Span) {
-        self.windows.target.open(window, memory);
+    /// The service is not used after that.
+    pub unsafe fn open_window(
+        &mut self,
+        window: WindowId,
+        memory: Span,
+        service: Option<&'static dyn Service>,
+    ) {
+        self.windows.target.open(window, memory, service);
     }
 
     /// Takes this process's part of a window back. `operation` is done once no peer can reach it.
@@ -115,7 +127,8 @@ impl Messenger {
     ///
     /// # Safety
     /// The access lies within the peer's part, and an atomic's word is aligned. The buffer stays valid for the
-    /// action and otherwise unused until `operation` is done.
+    /// action and otherwise unused until `operation` is done. So do a call's bytes, which number from 1 to
+    /// [`LONGEST_CALL`].
     pub unsafe fn access(
         &mut self,
         endpoint: &mut impl Endpoint,
@@ -123,9 +136,12 @@ impl Messenger {
         operation: &'static Operation,
     ) {
         operation.set_place(Place::Arriving);
-        let OneSided { window, link, buffer, action, .. } = access;
-        let needless =
-            if action.is_some() { buffer.is_empty() } else { !self.windows.origin.has_used(window, link) };
+        let OneSided { window, link, buffer, action, call, .. } = access;
+        let needless = if action.is_some() {
+            buffer.is_empty() && call.is_none()
+        } else {
+            !self.windows.origin.has_used(window, link)
+        };
         let outcome = if !self.windows.target.is_open(window) {
             Some(Outcome::WindowClosed)
         } else if needless {

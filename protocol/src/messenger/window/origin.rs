@@ -1,7 +1,9 @@
 //! The side that accesses: it gets permission, and gives each access to the fabric or sends it as frames.
 
 use weft_fabric::heap::{self, Heap};
-use weft_fabric::{Access, Action, AtomicDomain, Incoming, LinkId, LinkTable, Outgoing, RemoteKey, Token};
+use weft_fabric::{
+    Access, Action, AtomicDomain, Buffer, Incoming, LinkId, LinkTable, Outgoing, RemoteKey, Token,
+};
 
 use super::wire::{Answer, Question};
 use super::{Line, OneSided, STEPS_PER_FLUSH, WindowId};
@@ -37,6 +39,11 @@ enum Stage {
 impl Entry {
     fn is_atomic(&self) -> bool {
         self.access.action.is_some_and(Action::is_atomic)
+    }
+
+    /// The bytes that a put or a call sends.
+    fn outgoing(&self) -> Buffer {
+        self.access.call.map_or(self.access.buffer, |call| Buffer::contiguous(call.pointer(), call.len))
     }
 }
 
@@ -75,6 +82,8 @@ struct Reach {
     /// Puts have gone as frames since the last `Confirm`.
     unconfirmed: bool,
     confirming: bool,
+    /// A call has been refused since the last flush.
+    refused: bool,
     recalled: bool,
     /// The target has closed its part.
     closed: bool,
@@ -110,12 +119,15 @@ impl Reach {
         let outcome = match entry.access.action {
             None if self.under_way > 0 => return None,
             None if self.closed && (self.unconfirmed || self.confirming) => Some(Outcome::WindowClosed),
-            None => self.confirm(window, line).map(|()| Some(Outcome::Completed))?,
+            None => {
+                self.confirm(window, line)?;
+                Some(if std::mem::take(&mut self.refused) { Outcome::Refused } else { Outcome::Completed })
+            }
             Some(_) if self.closed => Some(Outcome::WindowClosed),
             Some(action) => {
                 self.launch(ticket, entry, action, line)?;
                 match entry.stage {
-                    Stage::Framed if entry.moved < entry.access.buffer.len() => return Some(()),
+                    Stage::Framed if entry.moved < entry.outgoing().len() => return Some(()),
                     Stage::Framed => Some(Outcome::Completed),
                     _ => None,
                 }
@@ -146,9 +158,10 @@ impl Reach {
         action: Action,
         line: &mut Line<'_>,
     ) -> Option<()> {
-        let OneSided { window, link, offset, buffer, .. } = entry.access;
+        let OneSided { window, link, offset, buffer, call, .. } = entry.access;
         if entry.stage == Stage::Queued {
-            if let Some((key, local)) = self.direct_key(window, action, line)?.zip(buffer.span()) {
+            let key = self.direct_key(window, action, line)?.filter(|_| call.is_none());
+            if let Some((key, local)) = key.zip(buffer.span()) {
                 // The fabric's accesses can overtake frames, and a put that is done must not be overtaken.
                 self.confirm(window, line)?;
                 let (access, token) = (Access { key, offset, local, action }, Token(WINDOW_TOKEN | ticket));
@@ -161,9 +174,14 @@ impl Reach {
             entry.stage = Stage::Framed;
         }
         let first = entry.moved == 0;
-        if action == Action::Write {
-            // SAFETY: the buffer is lent until the entry ends, and fewer than all its bytes have moved.
-            let rest = unsafe { Outgoing::new(buffer, entry.moved) };
+        // SAFETY: the bytes are lent until the entry ends, and fewer than all of them have moved.
+        let rest = unsafe { Outgoing::new(entry.outgoing(), entry.moved) };
+        if let Some(call) = call {
+            entry.moved += line.carry(window, Question::Call { ticket, len: call.len }, rest)?;
+            if entry.moved == call.len {
+                (entry.stage, entry.moved) = (Stage::WithTarget, offset);
+            }
+        } else if action == Action::Write {
             entry.moved += line.carry(window, Question::Put { offset: offset + entry.moved }, rest)?;
             self.unconfirmed = true;
         } else {
@@ -309,6 +327,11 @@ impl Origin {
                     reach.under_way -= 1;
                     finish(&mut self.entries, ticket, Outcome::WindowClosed, notices);
                 }
+            }
+            Answer::Refused { ticket } => {
+                self.entries.get(ticket).filter(|entry| asked(entry)).ok_or("a refusal of nothing")?;
+                (reach.under_way, reach.refused) = (reach.under_way - 1, true);
+                finish(&mut self.entries, ticket, Outcome::Refused, notices);
             }
             Answer::Data { ticket } => {
                 let fits = |entry: &&mut Entry| {

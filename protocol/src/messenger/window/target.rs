@@ -7,17 +7,18 @@ use weft_fabric::{AtomicDomain, Buffer, Incoming, LinkId, LinkTable, Outgoing, R
 use zerocopy::IntoBytes;
 
 use super::wire::{Answer, Question};
-use super::{Line, STEPS_PER_FLUSH, WindowId};
+use super::{LONGEST_CALL, Line, STEPS_PER_FLUSH, Served, Service, WindowId};
 use crate::messenger::{Generation, Notices, Violation};
 use crate::queue::Queue;
 use crate::wire::Ticket;
-use crate::{ContextId, Envelope, Operation, Outcome, Report};
+use crate::{ContextId, Envelope, Operation, Outcome, Report, Slab};
 
 type Map<K, V> = HashMap<K, V, FixedState, Heap>;
 
 /// This process's part of one window.
 struct Part {
     memory: Span,
+    service: Option<&'static dyn Service>,
     atomics: Atomics,
     holders: Map<LinkId, Holder>,
     /// How many holders may use an adapter's atomics.
@@ -42,6 +43,8 @@ struct Holder {
     key: Option<(RemoteKey, Generation)>,
     uses_adapter: bool,
     awaits_domain: bool,
+    /// The start of a call.
+    arriving: Option<heap::Vec<u8>>,
 }
 
 /// Something to do on a link, in turn.
@@ -49,9 +52,51 @@ struct Holder {
 enum Duty {
     Say(Answer),
     Grant,
-    Stream { ticket: Ticket, rest: Span },
-    OldValue { ticket: Ticket, value: u64 },
+    Stream {
+        ticket: Ticket,
+        rest: Span,
+    },
+    OldValue {
+        ticket: Ticket,
+        value: u64,
+    },
+    /// Serve the call with this id, and send the reply.
+    Serve(u32),
     Withdraw,
+}
+
+/// A call that has arrived, and not yet been answered in full.
+struct Call {
+    link: LinkId,
+    ticket: Ticket,
+    /// The call, until it is served, and then the reply.
+    bytes: heap::Vec<u8>,
+    served: Served,
+    sent: usize,
+}
+
+impl Call {
+    /// Serves it or sends part of the answer, and says whether it is over. `None` if the link has no room.
+    fn step(&mut self, window: WindowId, part: &Part, line: &mut Line<'_>) -> Option<bool> {
+        if self.served == Served::Later {
+            let mut reply = heap::Vec::new_in(Heap);
+            self.served =
+                part.service.map_or(Served::Refused, |service| service.serve(&self.bytes, &mut reply));
+            if self.served == Served::Done {
+                self.bytes = reply;
+            }
+        }
+        let ticket = self.ticket;
+        match self.served {
+            // This counts as progress, since nothing would ring an alarm when the service is free again.
+            Served::Later => Some(false),
+            Served::Refused => line.say(window, Answer::Refused { ticket }).map(|()| true),
+            Served::Done => {
+                self.sent += line.carry(window, Answer::Data { ticket }, self.bytes[self.sent..].into())?;
+                Some(self.sent == self.bytes.len())
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -72,6 +117,7 @@ impl Duties {
 pub(super) struct Target {
     parts: Map<WindowId, Part>,
     duties: Duties,
+    calls: Slab<Call>,
     /// How many closing windows wait for each link to release them.
     awaited: LinkTable<usize>,
 }
@@ -147,9 +193,10 @@ fn closed() -> Report {
 }
 
 impl Target {
-    pub fn open(&mut self, window: WindowId, memory: Span) {
+    pub fn open(&mut self, window: WindowId, memory: Span, service: Option<&'static dyn Service>) {
         let part = Part {
             memory,
+            service,
             atomics: Atomics::Undecided,
             holders: Map::default(),
             adapter_users: 0,
@@ -215,6 +262,24 @@ impl Target {
                 // SAFETY: the bytes lie within an open part.
                 unsafe { payload.copy_into(&Buffer::contiguous(place.pointer(), place.len), 0) };
             }
+            Question::Call { ticket, len } => {
+                let arriving = &mut part.holder(link).arriving;
+                let mut bytes = arriving.take().unwrap_or_else(|| heap::Vec::new_in(Heap));
+                let start = bytes.len();
+                if len > LONGEST_CALL || start + payload.len() > len {
+                    return Err("a call that is too long");
+                }
+                bytes.reserve_exact(len - start);
+                bytes.resize(start + payload.len(), 0);
+                payload.copy_to(&mut bytes[start..]);
+                if bytes.len() < len {
+                    *arriving = Some(bytes);
+                } else {
+                    let call =
+                        self.calls.insert(Call { link, ticket, bytes, served: Served::Later, sent: 0 });
+                    duties.push(link, window, Duty::Serve(call));
+                }
+            }
             Question::Confirm => duties.push(link, window, Duty::Say(Answer::Confirmed)),
             Question::Get { ticket, offset, len } => {
                 duties.push(link, window, Duty::Stream { ticket, rest: part.bytes(offset, len)? });
@@ -258,6 +323,12 @@ impl Target {
                     return Some(());
                 }
             }
+            (Duty::Serve(call), part) => {
+                if !part.map_or(Some(true), |part| self.calls[*call].step(window, part, line))? {
+                    return Some(());
+                }
+                self.calls.remove(*call);
+            }
             // `Closed` is further back in the queue.
             (Duty::Grant | Duty::Stream { .. }, None) => {}
             (Duty::Withdraw, _) => {
@@ -293,6 +364,9 @@ impl Target {
         windows.extend(self.parts.keys().copied());
         windows.into_iter().for_each(|window| self.forget_holder(link, window, notices));
         self.duties.by_link.remove(link);
+        for call in self.calls.select(|call| call.link == link) {
+            self.calls.remove(call);
+        }
         self.awaited.remove(link);
     }
 }

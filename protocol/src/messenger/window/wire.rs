@@ -28,6 +28,8 @@ pub(super) enum Question {
     Get { ticket: Ticket, offset: usize, len: usize },
     /// Asks the target's processor for an atomic, and for the old value as [`Answer::Data`].
     Atomic { ticket: Ticket, offset: usize, action: Action },
+    /// The payload is the next bytes of a call of this length. Asks for the reply as [`Answer::Data`].
+    Call { ticket: Ticket, len: usize },
 }
 
 /// From a target to an origin.
@@ -45,6 +47,8 @@ pub(super) enum Answer {
     Confirmed,
     /// The payload is the next bytes that were asked for.
     Data { ticket: Ticket },
+    /// The call was not carried out.
+    Refused { ticket: Ticket },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +84,8 @@ const RECALL: u8 = ASK_KEY + 11;
 const CLOSED: u8 = ASK_KEY + 12;
 const CONFIRMED: u8 = ASK_KEY + 13;
 const DATA: u8 = ASK_KEY + 14;
+const CALL: u8 = ASK_KEY + 15;
+const REFUSED: u8 = ASK_KEY + 16;
 
 /// The payload of every frame that carries no application bytes.
 pub(super) type Operands = [u64; 3];
@@ -105,6 +111,7 @@ impl Frame {
                 Question::Recalled => (RECALLED, 0, 0, [0; 3]),
                 Question::Release => (RELEASE, 0, 0, [0; 3]),
                 Question::Put { offset } => (PUT, 0, offset, [0; 3]),
+                Question::Call { ticket, len } => (CALL, ticket, len, [0; 3]),
                 Question::Confirm => (CONFIRM, 0, 0, [0; 3]),
                 Question::Get { ticket, offset, len } => (GET, ticket, offset, [len as u64, 0, 0]),
                 Question::Atomic { ticket, offset, action } => match action {
@@ -123,6 +130,7 @@ impl Frame {
                 Answer::Recall => (RECALL, 0, 0, [0; 3]),
                 Answer::Closed => (CLOSED, 0, 0, [0; 3]),
                 Answer::Confirmed => (CONFIRMED, 0, 0, [0; 3]),
+                Answer::Refused { ticket } => (REFUSED, ticket, 0, [0; 3]),
                 Answer::Data { ticket } => (DATA, ticket, 0, [0; 3]),
             },
         };
@@ -132,7 +140,7 @@ impl Frame {
     pub fn decode(Header([word, window, offset]): Header, payload: Incoming<'_>) -> Option<(WindowId, Self)> {
         let (kind, number, offset) = (word as u8, (word >> 32) as u32, offset as usize);
         let operands @ [first, second, _]: Operands =
-            if matches!(kind, PUT | DATA) { [0; 3] } else { payload.read()? };
+            if matches!(kind, PUT | DATA | CALL) { [0; 3] } else { payload.read()? };
         let domain = if first == 0 { AtomicDomain::Processor } else { AtomicDomain::Adapter(second) };
         let atomic = |action| Question::Atomic { ticket: number, offset, action };
         let frame = match kind {
@@ -155,6 +163,8 @@ impl Frame {
             CLOSED => Answer::Closed.into(),
             CONFIRMED => Answer::Confirmed.into(),
             DATA => Answer::Data { ticket: number }.into(),
+            CALL => Question::Call { ticket: number, len: offset }.into(),
+            REFUSED => Answer::Refused { ticket: number }.into(),
             _ => return None,
         };
         Some((WindowId(window), frame))
