@@ -1,12 +1,14 @@
 //! The `weft` command.
 
 mod bench;
+mod doctor;
 mod env;
 mod inspect;
 mod installation;
 mod manuals;
 mod offspring;
 mod run;
+mod trace;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -27,6 +29,10 @@ enum Command {
     Bench(bench::Options),
     /// Say what each rank of a running job waits for, and why it hangs
     Inspect(inspect::Options),
+    /// Merge what WEFT_TRACE kept into a timeline that Perfetto opens
+    Trace(trace::Options),
+    /// Check this host's fabrics, limits and settings; under a launcher, every pair of hosts too
+    Doctor,
     /// Print the exports that put Weft first in a shell's paths: eval "$(weft env)"
     Env,
     /// Start the job that the parent process describes on stdin
@@ -61,6 +67,8 @@ fn main() -> ExitCode {
         Command::Run(options) => run::execute(*options),
         Command::Bench(options) => bench::execute(options),
         Command::Inspect(options) => inspect::execute(options),
+        Command::Trace(options) => trace::execute(options),
+        Command::Doctor => doctor::execute(),
         Command::Env => env::execute(),
         Command::Offspring => offspring::execute(),
         Command::Agent => play(Role::Agent),

@@ -40,6 +40,7 @@ mod runtime;
 mod status;
 mod table;
 mod topology;
+mod watch;
 mod window;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

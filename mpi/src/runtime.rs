@@ -18,7 +18,9 @@ use crate::{abi, port};
 const UNSTARTED: u8 = 0;
 const STARTING: u8 = 1;
 const RUNNING: u8 = 2;
-const FINALIZED: u8 = 3;
+/// Running, under `WEFT_TRACE` or `WEFT_CHECK`.
+const WATCHED: u8 = 3;
+const FINALIZED: u8 = 4;
 
 static PHASE: AtomicU8 = AtomicU8::new(UNSTARTED);
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -43,10 +45,10 @@ pub fn init(thread_level: c_int) -> Result<()> {
     let job = Job::join_with(Options { threaded, ..Options::default() })?;
     job.world().set_name("MPI_COMM_WORLD");
     job.solo().set_name("MPI_COMM_SELF");
-    let parent = job.take_parent();
+    let (parent, phase) = (job.take_parent(), if job.is_traced() { WATCHED } else { RUNNING });
     RUNTIME.get_or_init(|| Runtime { job, thread_level, main_thread: thread::current().id() });
     parent.map(Communicator::adopt_parent).transpose()?;
-    PHASE.store(RUNNING, Release);
+    PHASE.store(phase, Release);
     Ok(())
 }
 
@@ -69,9 +71,14 @@ pub fn is_finalized() -> bool {
     PHASE.load(Acquire) == FINALIZED
 }
 
+/// Whether a call may go straight to its work.
 #[inline(always)]
-pub fn require_running() -> Result<()> {
-    if PHASE.load(Relaxed) == RUNNING { Ok(()) } else { Err(not_running()) }
+pub fn is_plainly_running() -> bool {
+    PHASE.load(Relaxed) == RUNNING
+}
+
+pub fn running() -> Result<&'static Runtime> {
+    if matches!(PHASE.load(Acquire), RUNNING | WATCHED) { get() } else { Err(not_running()) }
 }
 
 #[inline(always)]

@@ -249,9 +249,15 @@ impl Group {
     }
 }
 
-/// The group that a context belongs to, and whether it is that of its collectives.
-pub(crate) fn split_context(context: ContextId) -> (Id, bool) {
-    (Id(context.0 & !RESERVED_BITS), context.0 & COLLECTIVE != 0)
+pub(crate) fn is_collective(context: ContextId) -> bool {
+    context.0 & COLLECTIVE != 0
+}
+
+impl Id {
+    /// Of the group whose own context this is.
+    pub(crate) fn of_group(context: ContextId) -> Self {
+        Self(context.0 & !RESERVED_BITS)
+    }
 }
 
 #[inline(always)]

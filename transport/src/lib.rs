@@ -57,6 +57,7 @@ mod service;
 mod settings;
 mod spawn;
 mod subgroup;
+pub mod trace;
 mod window;
 
 pub use weft_fabric::{Fabric, Layout};

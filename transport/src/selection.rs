@@ -123,6 +123,10 @@ impl Selection {
         self.fabrics.iter().filter(is_named).cloned().collect()
     }
 
+    pub fn all(&self) -> &[Arc<dyn Fabric>] {
+        &self.fabrics
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<dyn Fabric>> {
         self.fabrics.iter().find(|fabric| fabric.name() == name)
     }

@@ -39,6 +39,11 @@ impl Group {
         everyone.members.iter().take_while(|member| member.node != node).count() as u32
     }
 
+    /// For each rank that a send can name, a number that is the same in those that can share memory.
+    pub fn hosts(&self) -> impl Iterator<Item = u32> {
+        self.members.iter().map(|member| member.node)
+    }
+
     /// Both sides of a bridge, or else the group itself.
     pub(crate) fn everyone(&self) -> &Self {
         self.sides.as_ref().map_or(self, |sides| &sides.both)

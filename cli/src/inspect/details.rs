@@ -174,7 +174,7 @@ impl Details<'_> {
     /// Those to the peers that it waits for come first.
     fn links(&self, words: Words, seen: &Seen) -> Vec<String> {
         let peers: BTreeSet<Who> = awaited(seen).filter_map(|pending| pending.peer).collect();
-        let mut links: Vec<&Link> = seen.now.links.iter().collect();
+        let mut links: Vec<&Link> = seen.now.links.iter().filter(|link| link.peer != seen.now.who).collect();
         links.sort_by_key(|link| !peers.contains(&link.peer));
         let line = |link: &Link| {
             let state = match &link.state {

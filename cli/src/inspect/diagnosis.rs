@@ -132,7 +132,7 @@ fn judge(survey: &Survey, words: Words, waits: &Waits, unsettled: &BTreeSet<Who>
         let absent: Vec<Who> = survey.absent.keys().copied().collect();
         (Verdict::Incomplete, format!("Incomplete: {} could not be asked.", words.ranks(&absent)))
     } else {
-        (Verdict::Running, "Running: no rank is held up by another.".into())
+        (Verdict::Running, "Running: no rank has been waiting for long.".into())
     }
 }
 

@@ -48,7 +48,7 @@ pub enum Reason {
     Outside,
     /// It waits for the others to join.
     Starting,
-    /// It is of another job, whose key no process on this host has.
+    /// It is on another host, and its job opens no TCP port or has a key that no process here knows.
     Elsewhere,
     /// No process that answered could say where it is.
     Unlocated,
@@ -76,8 +76,9 @@ impl Seen {
 
     /// Whether some thread tests or probes again and again, and nothing comes of it.
     pub fn is_polling(&self) -> bool {
+        // A thread that waits polls too, whenever something stirs it.
         let may_test = self.now.threads.iter().any(|thread| thread.wait.is_none())
-            && (self.now.threaded || self.now.waits().next().is_none());
+            && (self.now.waits().next().is_none() || self.before.idle_tests != self.now.idle_tests);
         may_test && !self.now.finished && self.before.polls != self.now.polls && self.is_still()
     }
 }
@@ -161,13 +162,17 @@ impl Survey {
 }
 
 impl Search {
-    /// Says how many doors they have.
+    /// Says how many ranks they are, or have launched.
     fn add_families(&mut self, heads: impl IntoIterator<Item = Process>) -> usize {
         let mut found = 0;
         for process in self.table.families(heads) {
             let doors = self.table.doors(process);
             if let Some(rank) = doors.is_empty().then(|| process.rank()).flatten() {
                 self.outsiders.entry(rank).or_insert(process);
+            }
+            if let Some(roster) = doors.is_empty().then(|| Roster::of_launcher(process.0)).flatten() {
+                self.add_contacts(&roster.contacts, Some(&roster), process);
+                found += roster.contacts.len();
             }
             found += doors.len();
             for door in doors {

@@ -1,6 +1,7 @@
 //! Real jobs across the rig's hosts.
 
 mod barrier;
+mod inspection;
 mod locality;
 mod ofi;
 mod progress;

@@ -28,13 +28,21 @@ pub(super) fn put(store: &dyn Protocol, key: &str, value: &[u8]) -> Result<(), E
 }
 
 pub(super) fn get(store: &dyn Protocol, owner: u32, key: &str) -> Result<Option<Vec<u8>>, Error> {
+    assemble(key, |part| store.get(owner, part))
+}
+
+/// Puts a value together from the parts that `get` finds.
+pub(crate) fn assemble(
+    key: &str,
+    get: impl Fn(&str) -> Result<Option<String>, Error>,
+) -> Result<Option<Vec<u8>>, Error> {
     check(key)?;
     let damaged = || Error::Value(key.to_owned());
-    let Some(mut text) = store.get(owner, key)? else { return Ok(None) };
+    let Some(mut text) = get(key)? else { return Ok(None) };
     let mut index = 0;
     while !text.ends_with(END) {
         index += 1;
-        text += &store.get(owner, &part_key(key, index))?.ok_or_else(damaged)?;
+        text += &get(&part_key(key, index))?.ok_or_else(damaged)?;
     }
     text.pop();
     URL_SAFE_NO_PAD.decode(text).map(Some).map_err(|_| damaged())

@@ -20,6 +20,7 @@ use super::server::Server;
 use super::signals::Signals;
 use super::watch::Job;
 use crate::hosts::{self, Host};
+use crate::ledger::LedgerWriter;
 use crate::{Error, Order};
 
 /// A job to run.
@@ -157,7 +158,9 @@ impl Plan {
         }
         make_room_for_descriptors(self.programs.iter().map(|program| u64::from(program.ranks)).sum())?;
         let placement = Placement::new(&self.programs, &self.hosts, hosts::is_this_host);
-        let server = Server::new(&placement.programs, &placement.nodes, self.invitation.as_deref());
+        let mut server = Server::new(&placement.programs, &placement.nodes, self.invitation.as_deref());
+        let ledger = placement.hosts.iter().any(Option::is_some).then(LedgerWriter::new);
+        server.ledger = ledger.transpose().map_err(Error::during(SETTING_UP))?;
         let limit = self.timeout.and_then(|timeout| Limit::new(timeout, self.examiner.clone()));
         let job = Job::new(roster(&placement), server, limit, sink, self.labelled);
         let mut job = job.map_err(Error::during(SETTING_UP))?;

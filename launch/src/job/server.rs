@@ -10,6 +10,7 @@ use rustix::net::{RecvFlags, SendFlags};
 
 use super::family::Family;
 use crate::client::values;
+use crate::ledger::LedgerWriter;
 use crate::mapping;
 use crate::offspring::{INVITATION_KEY, Tidings};
 use crate::wire::{self, Inbox, Message};
@@ -23,6 +24,8 @@ pub(super) struct Server {
     /// How many ranks wait in the fence.
     fenced: usize,
     pub(super) family: Family,
+    /// Kept only if some ranks are elsewhere, since those here can be asked.
+    pub(super) ledger: Option<LedgerWriter>,
 }
 
 #[derive(Default)]
@@ -53,7 +56,7 @@ impl Server {
         let mut store = HashMap::from([(mapping::KEY.to_owned(), mapping::describe(nodes))]);
         store.extend(invitation.map(|text| (INVITATION_KEY.to_owned(), values::encode(text.as_bytes()))));
         let clients = programs.iter().map(|&program| Client { program, ..Client::default() }).collect();
-        Self { clients, store, fenced: 0, family: Family::default() }
+        Self { clients, store, fenced: 0, family: Family::default(), ledger: None }
     }
 
     /// Makes a rank's socket, and returns the rank's end.
@@ -118,7 +121,9 @@ impl Server {
                 &format!("cmd=my_kvsname rc=0 kvsname={}{}", wire::STORE_PREFIX, std::process::id())
             }
             "put" => {
-                self.store.insert(field("key")?.to_owned(), field("value")?.to_owned());
+                let (key, value) = (field("key")?, field("value")?);
+                self.ledger.iter().for_each(|ledger| ledger.put(key, value));
+                self.store.insert(key.to_owned(), value.to_owned());
                 "cmd=put_result rc=0"
             }
             "get" => match self.store.get(field("key")?) {

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::errhandler;
 use crate::error::{Error, Owner, Result, error};
+use crate::{errhandler, runtime, watch};
 
 /// Declares MPI functions.
 ///
@@ -61,6 +61,7 @@ macro_rules! functions {
     (@bindings $inline:ident $guard:ident $marks:tt $name:ident $parameters:tt $body:block) => {
         const _: () = {
             functions!(@body $inline body $parameters $body);
+            functions!(@if hot $marks { functions!(@body never body_apart $parameters $body); } {});
             functions!(@c $inline { $guard body $marks $name $parameters } $marks $name $parameters C "");
             functions!(@if large $marks {
                 functions!(@c never { $guard body $marks $name $parameters } [] $name $parameters LargeC "_c");
@@ -92,8 +93,18 @@ macro_rules! functions {
             #[allow(unused_imports, reason = "some functions have no parameters")]
             use $crate::c::parameter::{$binding as Binding, Parameter};
 
-            let outcome = $crate::c::entry::$guard(#[inline(always)] move || {
-                functions!(@if anytime $marks {} { $crate::runtime::require_running()?; });
+            functions!(@if hot $marks {
+                if !$crate::runtime::is_plainly_running() {
+                    functions!(@call never guard_apart body_apart [] $name ($($parameter: $type),*) $binding $suffix);
+                    $crate::c::entry::rarely();
+                    // SAFETY: the caller's promise is passed on.
+                    let code = unsafe { call($($parameter),*) };
+                    $crate::c::entry::stay_on_stack();
+                    return code;
+                }
+            } {});
+            let name = functions! { @if anytime $marks { None } { Some(concat!("MPI_", stringify!($name))) } };
+            let outcome = $crate::c::entry::$guard(name, #[inline(always)] move || {
                 $function($(
                     // SAFETY: the program passes what the standard requires of this argument.
                     unsafe { <$type as Parameter<Binding>>::accept($parameter, stringify!($parameter)) }?
@@ -186,7 +197,7 @@ pub(super) use functions;
 
 /// Runs a call, and makes an error of any panic.
 #[inline(always)]
-pub fn guard(call: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn guard(_name: Option<&str>, call: impl FnOnce() -> Result<()>) -> Result<()> {
     // MPI promises nothing about its state after an internal error, so unwinding breaks no promise.
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(outcome) => outcome,
@@ -194,15 +205,24 @@ pub fn guard(call: impl FnOnce() -> Result<()>) -> Result<()> {
     }
 }
 
-/// [`guard`], compiled once for all the calls that use it.
+/// [`guard`], compiled once for all the calls that use it. One that has a `name` needs MPI to be running, and is
+/// watched if that has been asked for. A hot call comes here too, unless neither is in question.
 #[inline(always)]
-pub fn guard_apart(mut call: impl FnMut() -> Result<()>) -> Result<()> {
+pub fn guard_apart(name: Option<&'static str>, mut call: impl FnMut() -> Result<()>) -> Result<()> {
     #[inline(never)]
-    fn shared(call: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        guard(call)
+    fn shared(name: Option<&'static str>, call: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        guard(name, || match name {
+            Some(name) if !runtime::is_plainly_running() => watch::around(name, call),
+            _ => call(),
+        })
     }
-    shared(&mut call)
+    shared(name, &mut call)
 }
+
+/// Tells the compiler that a branch is rare.
+#[cold]
+#[inline(always)]
+pub fn rarely() {}
 
 /// Keeps an entry point from jumping to its call, since `weft inspect` finds it by its frame. It is no instruction.
 #[inline(always)]
@@ -232,7 +252,8 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_internal_error() {
-        let code = failed("MPI_Barrier", Some(Owner::FILE), guard(|| panic!("out of step")).unwrap_err());
+        let code =
+            failed("MPI_Barrier", Some(Owner::FILE), guard(None, || panic!("out of step")).unwrap_err());
         let text = error_code::describe(code).unwrap();
         assert_eq!(text, b"MPI_ERR_INTERN: MPI_Barrier: a bug in Weft: out of step");
     }

@@ -5,3 +5,4 @@
 mod cases;
 mod hangs;
 mod jobs;
+mod traces;

@@ -172,6 +172,19 @@ static void truncation(void) {
     for (int count = 0; count < 4; count++) take(next(), MPI_ANY_TAG, WORLD);
 }
 
+static void bursts(void) {
+    enum { COUNT = 1000 };
+    static MPI_Request requests[2 * COUNT];
+    static char in[COUNT][100];
+    MPI_Comm ring = named_copy("ring");
+    for (int index = 0; index < COUNT; index++) {
+        MPI_Irecv(in[index], 100, MPI_CHAR, (rank + ranks - 1) % ranks, index / 7, ring, &requests[2 * index]);
+        MPI_Isend(large, index / 10, MPI_CHAR, next(), index / 7, ring, &requests[2 * index + 1]);
+    }
+    for (int done = 0; !done;) MPI_Testall(2 * COUNT, requests, &done, MPI_STATUSES_IGNORE);
+    MPI_Comm_free(&ring);
+}
+
 #define PROGRAM(name) {#name, name}
 
 static const struct {
@@ -188,6 +201,7 @@ static const struct {
     PROGRAM(threaded_computing), PROGRAM(threaded_sleeping),
     PROGRAM(threaded_cycle),     PROGRAM(truncation),
     PROGRAM(server),             PROGRAM(client),
+    PROGRAM(bursts),
 };
 
 int main(int argc, char **argv) {

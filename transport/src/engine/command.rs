@@ -79,12 +79,14 @@ pub struct LaneState {
     pub messenger: Messenger,
     watchers: Slab<Watcher>,
     pub sequels: heap::Vec<Sequel>,
-    /// A command has been carried out since the lane was last released.
+    /// A command has been carried out since the lane was last released, or there is a trace.
     pub commanded: bool,
     /// The context of the last wildcard probe that found nothing.
     pub probed: Option<ContextId>,
     /// The last nonblocking probe, if it found nothing and no inspection has reported it.
     pub last_probe: Option<Receive>,
+    /// If there is a trace: how much of the messenger's record it has.
+    pub traced: Option<usize>,
 }
 
 impl Default for LaneState {
@@ -98,6 +100,7 @@ impl Default for LaneState {
             commanded: false,
             probed: None,
             last_probe: None,
+            traced: None,
         }
     }
 }

@@ -150,7 +150,9 @@ impl Lane {
                 claim.routes.flush();
             }
             claim.collect_notices(self.index);
-            claim.commanded = false;
+            let LaneState { messenger, traced, commanded, .. } = &mut *claim;
+            traced.iter_mut().for_each(|seen| self.engine().trace_messages(self.index, messenger, seen));
+            *commanded = traced.is_some();
             self.lookout.alert();
             let busy = claim.messenger.is_busy() || !hold && claim.routes.has_output();
             self.busy.store(busy, Relaxed);

@@ -52,6 +52,7 @@ pub struct Engine {
     pub mailbox: Mailbox,
     pub peers: Peers,
     pub identity: OnceLock<Identity>,
+    pub trace: OnceLock<Closable<crate::trace::Writer>>,
     /// Each lane's poll count when a waiter on another lane last looked.
     polls_seen: [AtomicU32; LANES],
     /// Whether new groups are spread over the lanes.
@@ -79,6 +80,7 @@ impl Engine {
             mailbox: Mailbox::new()?,
             peers,
             identity: OnceLock::new(),
+            trace: OnceLock::new(),
             polls_seen: Default::default(),
             threaded,
             prefers_shm: AtomicBool::new(false),
@@ -176,6 +178,7 @@ impl Engine {
                 std::mem::take(&mut state.routes)
             }));
         }
+        self.end_trace();
         self.alarm.close();
         self.fabrics.close();
         self.mailbox.close();

@@ -42,6 +42,9 @@ impl Lane {
     #[inline(never)]
     fn test_properly(&self, focus: LinkId, number: u32) {
         let moved = self.poll(focus) == Some(true);
+        if !moved {
+            self.idle_tests.count(number);
+        }
         let pace = &self.engine().pace;
         if !pace.is_thorough(number) {
             return;

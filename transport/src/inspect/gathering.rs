@@ -9,12 +9,13 @@ use weft_fabric::LinkId;
 use weft_fabric::heap::{self, Heap};
 use weft_protocol::{Counters, Event, Operation, Phase, Unfinished};
 
+use super::listing::GroupIndex;
 use super::{
     Cause, Contact, GroupOutline, Id, Link, LinkState, Listing, LongWait, Pending, Recent, Snapshot,
     Standing, Thread, Wait, Who, threads,
 };
 use crate::engine::{Command, Engine, Lane, LaneState};
-use crate::group::split_context;
+use crate::group::is_collective;
 use crate::service::Errand;
 
 /// Longer than a thread that holds a lane is likely to be kept from a crowded processor.
@@ -89,7 +90,12 @@ pub fn snapshot(engine: &Engine) -> Option<(Snapshot, Vec<Contact>)> {
     let readings: Vec<_> = engine.lanes.iter().map(|lane| Reading::of(lane, deadline)).collect();
     // Acknowledgements are lazy. After this, one that is still missing at the next look is overdue.
     engine.open_lanes().for_each(|lane| lane.submit(Command::Drain { declining: false }));
-    let gathering = Gathering { engine, briefing: &briefing, readings: &readings };
+    let gathering = Gathering {
+        engine,
+        briefing: &briefing,
+        readings: &readings,
+        groups: GroupIndex::of(&briefing.groups),
+    };
     let (threads, has_all_threads) = gathering.threads();
     let (pending, unlisted) = gathering.fold(gathering.unfinished());
     let identity = engine.identity();
@@ -103,6 +109,7 @@ pub fn snapshot(engine: &Engine) -> Option<(Snapshot, Vec<Contact>)> {
         threads,
         has_all_threads,
         polls: engine.polls(),
+        idle_tests: engine.lanes.iter().fold(0, |sum, lane| sum.wrapping_add(lane.idle_tests.last())),
         unread_lanes: readings.iter().filter(|reading| reading.is_none()).count() as u32,
         pending,
         unlisted,
@@ -118,6 +125,7 @@ struct Gathering<'a> {
     engine: &'a Engine,
     briefing: &'a Briefing,
     readings: &'a [Option<Reading>],
+    groups: GroupIndex,
 }
 
 impl Gathering<'_> {
@@ -134,7 +142,8 @@ impl Gathering<'_> {
     fn fold<'a>(&self, items: impl Iterator<Item = &'a Unfinished>) -> (Vec<Pending>, u64) {
         let mut totals = BTreeMap::<_, (u64, u64)>::new();
         for item in items {
-            let key = (item.standing, item.link, split_context(item.envelope.context), item.envelope.tag());
+            let key =
+                (item.standing, item.link, self.groups.place(item.envelope.context), item.envelope.tag());
             let (count, bytes) = totals.entry(key).or_default();
             (*count, *bytes) = (*count + 1, bytes.saturating_add(item.length as u64));
         }
@@ -190,7 +199,7 @@ impl Gathering<'_> {
             // A request that is no send or receive may be a collective, which is made of them.
             items.extend(
                 self.unfinished()
-                    .filter(|item| item.operation.is_some() && split_context(item.envelope.context).1),
+                    .filter(|item| item.operation.is_some() && is_collective(item.envelope.context)),
             );
         }
         let (operations, unlisted) = self.fold(items.into_iter());
@@ -244,7 +253,7 @@ impl Gathering<'_> {
         for (lane, reading) in (0..).zip(self.readings) {
             for (event, count) in reading.iter().flat_map(|reading| &reading.events) {
                 let ((group, collective), peer) =
-                    (split_context(event.envelope.context), self.who(event.link));
+                    (self.groups.place(event.envelope.context), self.who(event.link));
                 let (tag, bytes) = (event.envelope.tag().map_or(0, |tag| tag.0), event.length as u64);
                 let count = *count as u64;
                 let next = Recent { lane, kind: event.kind, peer, group, collective, tag, bytes, count };
@@ -262,7 +271,7 @@ impl Gathering<'_> {
         let recent = snapshot.recent.iter().map(|event| event.group);
         let mentioned: BTreeSet<Id> = pending.map(|pending| pending.group).chain(recent).collect();
         let outline = |listing: Arc<Listing>| {
-            let id = Some(split_context(listing.context).0).filter(|id| mentioned.contains(id))?;
+            let id = Some(Id::of_group(listing.context)).filter(|id| mentioned.contains(id))?;
             let mut runs: Vec<(Who, u32)> = Vec::new();
             for who in listing.members.upgrade()?.iter().map(|member| self.who(member.link)) {
                 match runs.last_mut() {

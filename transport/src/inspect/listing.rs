@@ -1,13 +1,20 @@
 //! How the service thread comes to know of groups and waits, without their owners ever waiting for it.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use weft_protocol::ContextId;
 
+use super::Id;
 use crate::Group;
 use crate::engine::Engine;
+use crate::group::is_collective;
 use crate::members::Members;
 use crate::service::Errand;
+use crate::trace::Record;
+
+/// The bits of a collective's context that are still its group's. Its call's number is mixed into the others.
+const UNMIXED: u64 = 0xfff0_0000_0000_00ff;
 
 /// What is known of a group for as long as it lives.
 pub struct Listing {
@@ -34,7 +41,33 @@ impl Group {
     /// Gives the group a name in this process, for `weft inspect` and traces to show.
     pub fn set_name(&self, name: &str) {
         name.clone_into(&mut self.listing.name.lock().unwrap_or_else(PoisonError::into_inner));
+        self.lane.engine().trace(Record::Group { id: Id::of_group(self.context), name });
         self.sides.iter().for_each(|sides| sides.both.set_name(name));
+    }
+}
+
+/// Finds the group that a context belongs to.
+pub struct GroupIndex(HashMap<u64, Vec<Id>>);
+
+impl GroupIndex {
+    pub fn of(listings: &[Weak<Listing>]) -> Self {
+        let mut index = HashMap::<_, Vec<_>>::new();
+        for id in listings.iter().filter_map(Weak::upgrade).map(|listing| Id::of_group(listing.context)) {
+            index.entry(id.0 & UNMIXED).or_default().push(id);
+        }
+        Self(index)
+    }
+
+    /// The group, and whether the context is of one of its collectives.
+    pub fn place(&self, context: ContextId) -> (Id, bool) {
+        let id = Id::of_group(context);
+        if !is_collective(context) {
+            return (id, false);
+        }
+        // Groups differ in random bits, and so by far more than a call's number.
+        let nearest =
+            self.0.get(&(id.0 & UNMIXED)).and_then(|groups| groups.iter().min_by_key(|group| group.0 ^ id.0));
+        (nearest.copied().unwrap_or(id), true)
     }
 }
 

@@ -15,8 +15,9 @@ impl Snapshot {
             let times = if event.count > 1 { format!("{} x ", event.count) } else { String::new() };
             let tag =
                 if event.collective { "in a collective".into() } else { format!("with tag {}", event.tag) };
+            let unit = if event.bytes == 1 { "byte" } else { "bytes" };
             let (peer, group) = (name(event.peer), self.group_name(event.group));
-            format!("{verb} {times}{} bytes {direction} {peer} {tag} on {group}", event.bytes)
+            format!("{verb} {times}{} {unit} {direction} {peer} {tag} on {group}", event.bytes)
         };
         let lanes = self.recent.chunk_by(|one, next| one.lane == next.lane);
         lanes.flat_map(|events| &events[events.len().saturating_sub(most)..]).map(line).collect()

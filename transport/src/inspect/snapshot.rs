@@ -12,6 +12,13 @@ use crate::{Counters, EventKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 pub struct Id(pub u64);
 
+impl Id {
+    /// What to call a group that has no name.
+    pub fn group_name(self) -> String {
+        format!("communicator {:06x}", (self.0 >> 40) ^ (self.0 & 0xff))
+    }
+}
+
 impl From<ProcessId> for Id {
     fn from(id: ProcessId) -> Self {
         Self(u128::from_le_bytes(id.to_bytes()) as u64)
@@ -65,6 +72,8 @@ pub struct Snapshot {
     pub has_all_threads: bool,
     /// Changes whenever the application polls.
     pub polls: u32,
+    /// Changes with some of the polls that are tests and find nothing, and never with those of a wait.
+    pub idle_tests: u32,
     /// How many lanes could not be read, because a thread did not let go of them.
     pub unread_lanes: u32,
     /// Unfinished sends and receives and unmatched messages, like ones together.
@@ -250,7 +259,7 @@ impl Snapshot {
     /// What to call a group.
     pub fn group_name(&self, id: Id) -> String {
         let named = self.group(id).map(|group| group.name.clone()).filter(|name| !name.is_empty());
-        named.unwrap_or_else(|| format!("communicator {:06x}", id.0 >> 40))
+        named.unwrap_or_else(|| id.group_name())
     }
 
     /// Its threads' waits.

@@ -9,6 +9,7 @@ use super::Cause;
 use super::calls::Stack;
 use crate::engine::{Engine, Slot};
 use crate::service::Errand;
+use crate::trace::Record;
 
 /// Reading the stack takes some microseconds, which is nothing beside a wait this long.
 const NOTABLE: Duration = Duration::from_millis(30);
@@ -33,6 +34,7 @@ pub struct Vigil<'a> {
 
 impl<'a> Vigil<'a> {
     pub fn begin(engine: &'a Engine, cause: Cause) -> Self {
+        engine.trace(Record::Enter("asleep"));
         Self { engine, cause, since: Instant::now(), noted: None }
     }
 
@@ -53,7 +55,13 @@ impl<'a> Vigil<'a> {
     }
 }
 
-fn thread_id() -> u32 {
+impl Drop for Vigil<'_> {
+    fn drop(&mut self) {
+        self.engine.trace(Record::Leave);
+    }
+}
+
+pub fn thread_id() -> u32 {
     rustix::thread::gettid().as_raw_nonzero().get() as u32
 }
 
@@ -66,17 +74,28 @@ pub struct IdleTests {
     since: AtomicU64,
     /// Who is testing, once that has gone on for long enough to be worth a system call.
     thread: AtomicU32,
+    /// The number of the last poll that was a test, looked properly and found nothing.
+    last: AtomicU32,
 }
 
 impl Default for IdleTests {
     fn default() -> Self {
-        Self { origin: Instant::now(), moves: 0.into(), since: 0.into(), thread: 0.into() }
+        Self { origin: Instant::now(), moves: 0.into(), since: 0.into(), thread: 0.into(), last: 0.into() }
     }
 }
 
 impl IdleTests {
     fn clock(&self, now: Instant) -> u64 {
         (now - self.origin).as_millis() as u64 + 1
+    }
+
+    #[inline(always)]
+    pub fn count(&self, poll: u32) {
+        self.last.store(poll, Relaxed);
+    }
+
+    pub fn last(&self) -> u32 {
+        self.last.load(Relaxed)
     }
 
     pub fn note(&self, moves: u32, now: Instant) {

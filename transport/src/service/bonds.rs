@@ -14,6 +14,8 @@ use super::message::{Control, Identity};
 use super::sessions::Peer;
 use super::{Errand, PortRequest, Service, Timer};
 use crate::engine::{Command, Engine};
+use crate::inspect::{Id, Who};
+use crate::trace::Record;
 
 /// So many closed bonds are remembered, for a late dialler to be told.
 const REMEMBERED: usize = 1024;
@@ -111,6 +113,11 @@ impl Service {
         known.insert(card.id, link);
         self.peers.insert(link, Peer::bonded(seed));
         self.engine.peers.reset(link, job);
+        self.engine.trace(Record::Peer {
+            link: link.0,
+            who: Who { job: job.into(), rank },
+            bridge: Id(seed),
+        });
         self.remember(link, rank, card);
         link
     }

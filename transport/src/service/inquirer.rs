@@ -13,6 +13,7 @@ use zerocopy::IntoBytes;
 use super::inquiries::{NO_KEY, Question, inquiry_target};
 use super::message::{Card, Locality, TcpAddresses};
 use super::sockets;
+use super::startup::{CHARTER, Charter, card_key};
 use super::stream::{HANDSHAKE_LIMIT, Stream};
 use crate::inspect::{Snapshot, Who};
 
@@ -97,6 +98,20 @@ impl Contact {
         }
         let addresses = self.tcp.as_ref()?.sockets().filter(|address| !address.ip().is_loopback());
         Some(Door { id: self.id, addresses: addresses.map(SockAddr::from).collect(), key: roster?.key })
+    }
+}
+
+impl Roster {
+    /// That of the job which the process with this pid has launched, if it is Weft's launcher, has put ranks on other
+    /// hosts, and they have all joined.
+    pub fn of_launcher(pid: u32) -> Option<Self> {
+        let ledger = weft_launch::Ledger::of_launcher(pid)?;
+        let Charter { job, key, .. } = postcard::from_bytes(&ledger.get(CHARTER)?).ok()?;
+        let contact = |rank| {
+            let card = ledger.get(&card_key(rank, true)).or_else(|| ledger.get(&card_key(rank, false)))?;
+            Some(Contact::new(Who { job: job.into(), rank }, &postcard::from_bytes(&card).ok()?))
+        };
+        Some(Self { key, contacts: (0..).map_while(contact).collect() })
     }
 }
 

@@ -48,6 +48,7 @@ use self::minder::Minder;
 use self::ports::Ports;
 pub use self::ports::{Meeting, PortRequest, Side};
 use self::sessions::Peer;
+pub use self::sockets::listen_tcp;
 pub use self::startup::{Running, in_background, start};
 use self::stream::{HANDSHAKE_LIMIT, Received, Stream};
 use self::wildcards::Wildcards;

@@ -21,14 +21,14 @@ use crate::{Error, ErrorKind, Process, Result, Settings, log};
 
 /// What rank 0 tells everyone.
 #[derive(Serialize, Deserialize)]
-struct Charter {
-    job: ProcessId,
-    key: Secret,
+pub(super) struct Charter {
+    pub job: ProcessId,
+    pub key: Secret,
     /// Each rank's host, if rank 0 has found that they differ.
     nodes: Option<Vec<u32>>,
 }
 
-const CHARTER: &str = "weft-charter";
+pub(super) const CHARTER: &str = "weft-charter";
 
 /// A rank's card, before or after it has found that it needs TCP.
 pub(super) fn card_key(rank: u32, with_tcp: bool) -> String {
@@ -95,6 +95,14 @@ pub fn start(
         .map_err(Error::system("start the engine"))?;
     service.meet(&mut nodes)?;
     engine.identity.get_or_init(|| service.me.clone());
+    if let Some(folder) = &service.settings.trace {
+        let unusable = |error| ErrorKind::Setting {
+            name: "WEFT_TRACE",
+            value: folder.display().to_string(),
+            problem: format!("cannot write there: {error}"),
+        };
+        engine.begin_trace(folder, nodes.len() as u32).map_err(unusable)?;
+    }
 
     let thread = in_background("weft", launcher, move || service.run());
     running.thread = Some(thread.map_err(Error::system("start the service thread"))?);

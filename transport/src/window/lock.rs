@@ -15,6 +15,7 @@ use weft_fabric::{Action, Buffer};
 use super::Window;
 use super::control::{RELEASES, REQUESTS};
 use crate::engine::{EVERYWHERE, Patience};
+use crate::inspect::{Cause, Vigil};
 use crate::{Rank, Result, Writable};
 
 /// A release wakes no one, so a waiter that has spun for long enough looks this often.
@@ -71,7 +72,9 @@ impl Window {
         if self.engine.is_none() {
             Patience::new(self.group.lane, EVERYWHERE).spin(|| matches!(granted(), Ok(true)));
         }
+        let mut vigil = None;
         while matches!(outcome, Ok(false)) {
+            vigil.get_or_insert_with(|| Vigil::begin(self.group.lane.engine(), Cause::Requests)).keep([]);
             // Each look may be a round trip that takes the owner's time, so they grow rarer.
             let (now, pause) = (Instant::now(), start.elapsed() / 8);
             outcome = granted();
