@@ -17,12 +17,18 @@ pub(crate) fn this_node() -> Option<String> {
 
 /// Its nodes, each with a slot for every task that was asked for there.
 ///
-/// There are none for a task of a parallel step, since its fellows are using them.
+/// There are none for a task that `srun` has started, which keeps to the node that it was given.
 pub fn hosts() -> Result<Vec<Host>, Error> {
     if !is_allocated() || is_within_a_job() {
         return Ok(Vec::new());
     }
-    let names = expand(read("SLURM_JOB_NODELIST", "a list of nodes", |text| Some(text.to_owned()))?)?;
+    // In the shell of `srun --pty`, the counts are the step's.
+    let list = if env::var_os("SLURM_STEP_NODELIST").is_some() {
+        "SLURM_STEP_NODELIST"
+    } else {
+        "SLURM_JOB_NODELIST"
+    };
+    let names = expand(read(list, "a list of nodes", |text| Some(text.to_owned()))?)?;
     let slots = read("SLURM_TASKS_PER_NODE", "a count for each node, such as 4(x2),1", |text| {
         counts(text, names.len())
     })?;
@@ -42,7 +48,7 @@ fn expand(list: String) -> Result<Vec<String>, Error> {
     Ok(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
 }
 
-/// The first `nodes` counts. In the shell of `srun --pty` they are the step's, and may stop short.
+/// The first `nodes` counts.
 fn counts(text: &str, nodes: usize) -> Option<Vec<u32>> {
     let run = |item: &str| {
         let (tasks, times) = item.strip_suffix(')').map_or(Some((item, "1")), |run| run.split_once("(x"))?;

@@ -56,6 +56,7 @@ eval "$(weft env)"
 probe
 mpiexec probe
 mpiexec -ppn 1 printenv SLURMD_NODENAME
+srun --nodes=1 --ntasks=1 --nodelist=b mpiexec -n 1 probe
 head -c 1M /dev/urandom >input
 mpiexec -host b cat <input | cmp - input
 touch done
@@ -63,11 +64,14 @@ END
         sbatch --quiet --time=3 --nodes=2 --ntasks-per-node=2 --output=printed --error=batch.log job"#;
     run(&cluster, script).lines();
     cluster.wait_until("the batch job ends", || cluster.home().join("done").exists());
-    assert_eq!(run(&cluster, "cat printed").lines(), format!("0/1@a {FOUR_RANKS} a b"));
+    assert_eq!(run(&cluster, "cat printed").lines(), format!("0/1@a 0/1@b {FOUR_RANKS} a b"));
 
     // From a login node, both hosts are remote.
     let salloc = "salloc --quiet --time=3 --nodes=2 --ntasks-per-node=2";
     run(&cluster, &format!("{salloc} weft run probe crash")).assert_failed(139, "rank 3 (b) was killed");
+    let list = "SLURM_JOB_NODELIST='n[08-09],big' SLURM_TASKS_PER_NODE='2(x2),1'";
+    let echo = r#"weft run -launcher-exec "sh -c 'HOST=\$0 exec sh -c \"\$1\"'" printenv HOST"#;
+    assert_eq!(run(&cluster, &format!("{list} {echo}")).lines(), "big n08 n08 n09 n09");
     for sent in [Signal::TERM, Signal::KILL] {
         // The allocation outlasts the launcher, or Slurm itself would clear up.
         let mut allocation = start_ranks(

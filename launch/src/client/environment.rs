@@ -48,9 +48,10 @@ pub(super) fn contact() -> Result<Option<Contact>, Error> {
     Ok(None)
 }
 
-/// Whether this process is one of several that a launcher has started, or descends from one.
+/// Whether this process is a rank or a task, or descends from one. The shell of `srun --pty` does not count.
 pub(crate) fn is_within_a_job() -> bool {
-    ["PMI_FD", "PMI_PORT", "PMIX_NAMESPACE"].into_iter().any(is_set) || step_tasks() > 1
+    let is_task = ["PMI_FD", "PMI_PORT", "PMIX_NAMESPACE"].into_iter().any(is_set) || step_tasks() > 0;
+    is_set("MPI_LOCALRANKID") || is_task && !is_set("SLURM_PTY_PORT")
 }
 
 /// A batch script has the allocation's `SLURM_NTASKS` too, but only `srun` sets this.
