@@ -1,11 +1,14 @@
 //! Finds out from what a yield does whether spinning wastes someone else's time.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 /// A yield that finds nothing else to run takes 0.3 µs, and one that does at least two switches of 1.6 µs.
 const SWITCHED: Duration = Duration::from_nanos(1500);
+/// Where system calls are dear, an idle yield is as slow. So one slow yield in so many is checked.
+const YIELDS_PER_CHECK: i64 = 64;
 /// A yield this long gave the processor to something that keeps it for a whole time slice.
 const HOGGED: Duration = Duration::from_micros(700);
 /// So many idle yields in a row show that the processor is ours again.
@@ -106,13 +109,14 @@ impl Pace {
     pub fn give_way(&self, now: Instant) {
         std::thread::yield_now();
         let took = now.elapsed();
-        if took > SWITCHED {
+        let switched = took > SWITCHED;
+        if switched {
             self.resumed.store((now - self.origin + took).as_nanos() as u64, Relaxed);
         }
-        self.set_crowding(if took > SWITCHED {
-            CALM_YIELDS
-        } else {
-            self.crowding.load(Relaxed).saturating_sub(1)
+        self.set_crowding(match switched {
+            true if slow_yields_switch(if self.is_crowded() { YIELDS_PER_CHECK } else { 1 }) => CALM_YIELDS,
+            true => 0,
+            false => self.crowding.load(Relaxed).saturating_sub(1),
         });
         if took > HOGGED {
             let (start, took) = ((now - self.origin).as_nanos() as u64, took.as_nanos() as u64);
@@ -124,4 +128,27 @@ impl Pace {
             self.wary_until.store(start + took + wariness, Relaxed);
         }
     }
+}
+
+/// Counts a slow yield, and takes it for a switch unless the kernel, asked once in `interval`, saw far fewer.
+fn slow_yields_switch(interval: i64) -> bool {
+    thread_local! {
+        /// Slow yields since the last check, and this thread's switches up to it.
+        static TALLY: Cell<(i64, i64)> = const { Cell::new((0, 0)) };
+    }
+    let (earlier, switches) = TALLY.get();
+    let yields = earlier + 1;
+    if yields < interval {
+        TALLY.set((yields, switches));
+        return true;
+    }
+    // SAFETY: zeros are a valid usage, which the call overwrites.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
+        usage
+    };
+    TALLY.set((0, usage.ru_nivcsw));
+    // A sandbox may not count switches at all.
+    usage.ru_nivcsw + usage.ru_nvcsw == 0 || 4 * (usage.ru_nivcsw - switches) >= interval
 }
