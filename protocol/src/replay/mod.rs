@@ -5,8 +5,8 @@
 
 mod log;
 
-use std::io;
 use std::ops::ControlFlow;
+use std::{io, mem};
 
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{
@@ -15,7 +15,7 @@ use weft_fabric::{
 };
 
 use self::log::{LONGEST_PAYLOAD, Log, weight};
-use crate::wire::{ACKNOWLEDGEMENT, EAGER};
+use crate::wire::{ACKNOWLEDGEMENT, EAGER, Frame};
 
 /// A receiver reports after this much, which is also the most that an idle link keeps.
 const REPORT_AFTER: usize = 128 << 10;
@@ -29,6 +29,8 @@ pub struct Replay {
     inner: Box<dyn Endpoint>,
     shortest_placed: usize,
     ledgers: Ledgers,
+    /// A frame has been sent since the last poll.
+    mid_burst: bool,
 }
 
 struct Ledgers {
@@ -89,6 +91,7 @@ impl Replay {
             shortest_placed: inner.shortest_placed(),
             inner,
             ledgers: Ledgers { by_link: LinkTable::default(), active: heap::Vec::new_in(Heap) },
+            mid_burst: false,
         }
     }
 
@@ -154,8 +157,14 @@ impl Endpoint for Replay {
         ledger.report(link, &mut *self.inner);
         // The copy is made while the peer is already receiving, unless it would be packed twice.
         let sent = payload.span().is_some() && self.inner.send(link, header, payload.prefix(len)).is_some();
+        // The first message of a burst is never held back, so it need not wait for the copy either.
+        if !mem::replace(&mut self.mid_burst, true) && Frame::whole_message(header, len).is_some() {
+            self.inner.flush();
+        }
         ledger.log.append(header, payload, len, sent);
-        ledger.transmit(link, &mut *self.inner);
+        if !sent {
+            ledger.transmit(link, &mut *self.inner);
+        }
         ledger.enlist(link, &mut self.ledgers.active);
         Some(len)
     }
@@ -176,8 +185,10 @@ impl Endpoint for Replay {
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        self.mid_burst = false;
         // A report that falls due below waits for the next call, and so usually rides with a reply.
-        self.transmit() | self.inner.poll(&mut Counting { ledgers: &mut self.ledgers, sink })
+        let sent = !self.ledgers.active.is_empty() && self.transmit();
+        sent | self.inner.poll(&mut Counting { ledgers: &mut self.ledgers, sink })
     }
 
     fn arm(&mut self) {

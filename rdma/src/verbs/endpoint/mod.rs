@@ -20,6 +20,8 @@ use super::sender::{Batch, Loan};
 
 /// Polls between reads of asynchronous events, which take a system call: about a millisecond.
 const REVIEW_INTERVAL: u32 = 1 << 15;
+/// Polls between looks at a send queue that owes no completion.
+const IDLE_QUEUE_INTERVAL: u32 = 16;
 
 pub(super) struct VerbsEndpoint {
     links: LinkTable<VerbsLink>,
@@ -145,7 +147,9 @@ impl Endpoint for VerbsEndpoint {
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         let mut moved = self.batch.target.is_some();
-        self.flush();
+        if moved {
+            self.flush();
+        }
         self.polls = self.polls.wrapping_add(1);
         if self.polls.is_multiple_of(REVIEW_INTERVAL) {
             self.review();
@@ -155,9 +159,12 @@ impl Endpoint for VerbsEndpoint {
             if self.rails[index].receives {
                 moved |= self.take_arrivals(index, sink) > 0;
             }
+            if self.rails[index].awaited > 0 || armed {
+                moved |= self.take_departures(index, None, sink);
             // Queues that owe no completion are polled in turn, since an error can still turn up on one.
-            let turn = (self.rails[index].awaited == 0 && !armed).then_some(self.polls as usize);
-            moved |= self.take_departures(index, turn, sink);
+            } else if self.polls.is_multiple_of(IDLE_QUEUE_INTERVAL) {
+                moved |= self.take_departures(index, Some((self.polls / IDLE_QUEUE_INTERVAL) as usize), sink);
+            }
             let rail = &mut self.rails[index];
             if rail.outbox.is_starved() {
                 moved |= rail.outbox.relieve(&rail.station.port.device);
