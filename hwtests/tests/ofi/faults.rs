@@ -76,8 +76,12 @@ fn a_read_from_a_frozen_peer_writes_nothing_after_the_detach_and_other_links_can
             let key = frozen.expose(span(&mut source), Rights::Read).unwrap();
             reader.memory().start(LINK, read(key, span(&mut copy)), Token(0));
         }
-        // It answers with as much as a socket holds.
+        // It answers with as much as a socket holds, and the reader then asks for more.
         frozen.poll();
+        for _ in 0..200 {
+            (0..50).for_each(|_| _ = reader.poll());
+            std::thread::sleep(Duration::from_millis(2));
+        }
         reader.endpoint.detach(LINK, &mut reader.inbox);
         copy.fill(0);
         assert!(reader.inbox.broken.is_some() && reader.inbox.accesses.is_empty());
@@ -127,5 +131,26 @@ fn peers_can_come_and_go_beyond_the_size_of_the_address_table() {
             visitors.push(visitor);
         }
         drop(hub);
+    });
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest and libfabric"]
+fn verbs_under_rxm_closes_with_packets_unread() {
+    // The C library then overwrites what is freed, so that any later use of it crashes.
+    weft_hwtests::guest::inside_after("MALLOC_PERTURB_=165", || {
+        let ofi = weft_rdma::Ofi::new(None, None);
+        for sender_closes_first in [false, true] {
+            let (mut sender, mut receiver) = connected(&ofi);
+            for _ in 0..100 {
+                sender.endpoint.send(LINK, Header::default(), b"unread"[..].into());
+                sender.poll();
+            }
+            if sender_closes_first {
+                drop(sender);
+                poll_until([&mut receiver], |[side]| side.inbox.frames.len() > 32);
+            }
+            drop(receiver);
+        }
     });
 }

@@ -11,8 +11,10 @@ use super::link::{MOST_SLOTS, OfiLink};
 use super::slots::{Pool, Purpose, Slot, pins};
 use crate::registration::{Cache, Pinned};
 
-/// As long as a frame waits behind one piece, where the two share a connection.
-const LONGEST_PIECE: usize = 4 << 20;
+const LONGEST_PIECE: usize = 1 << 20;
+/// No piece starts with this much under way on its link, since frames may have to wait behind it. On the tcp
+/// provider, 4 MiB messages also streamed about a tenth faster than with no limit, and slower with less.
+const FULL_LOAD: usize = 2 * LONGEST_PIECE;
 
 /// What a [`RemoteKey`] means here.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
@@ -49,6 +51,8 @@ pub(super) struct Accesses {
     /// The number of the first job, and of the first with bytes still to start.
     oldest: u64,
     next: u64,
+    /// How many bytes have started and not ended.
+    load: usize,
 }
 
 /// What came of trying to start another piece.
@@ -96,6 +100,7 @@ impl Accesses {
             unsafe { job.access.local.pointer().copy_from_nonoverlapping(slot.bytes().as_ptr(), len) };
         }
         job.ended += len;
+        self.load -= len;
         let outcome = (job.token.take_if(|_| job.ended == job.access.local.len)?, !job.failed);
         job.region = None;
         while self.jobs.front().is_some_and(|job| job.token.is_none()) {
@@ -120,8 +125,9 @@ impl OfiLink {
 
     /// Starts the next piece, if there is room. Half of the link's slots are left for frames.
     pub fn step(&mut self, channel: &Channel, pool: &mut Pool, cache: &mut Cache<Region>) -> Step {
-        let Accesses { jobs, oldest, next } = &mut self.accesses;
-        let job = jobs.get_mut((*next - *oldest) as usize).filter(|_| self.lent < MOST_SLOTS / 2);
+        let Accesses { jobs, oldest, next, load } = &mut self.accesses;
+        let has_room = self.lent < MOST_SLOTS / 2 && *load < FULL_LOAD;
+        let job = jobs.get_mut((*next - *oldest) as usize).filter(|_| has_room);
         let Some((job, mut slot)) = job.and_then(|job| Some((job, pool.take(channel, self.lent)?))) else {
             return Step::Stuck;
         };
@@ -157,6 +163,7 @@ impl OfiLink {
             Some(true) => {}
         }
         job.started += len;
+        *load += len;
         *next += u64::from(job.started == local.len);
         match accepted {
             Some(_) => Step::Started,

@@ -11,6 +11,8 @@ use super::{Info, Object, check, error, sys, text};
 
 /// Longer than any provider's addresses, of which shm's are the longest at 256 bytes.
 const LONGEST_NAME: usize = 512;
+/// Closing takes in what has arrived with so many polls, of up to 32 packets each.
+const CLOSING_POLLS: usize = 128;
 
 /// A peer, as one channel knows it.
 #[derive(Clone, Copy)]
@@ -35,6 +37,16 @@ pub struct Channel {
     pub(super) fabric: Arc<Object>,
     pub(super) waker: Waker,
     pub info: Arc<Info>,
+}
+
+impl Drop for Channel {
+    /// `ofi_rxm` frees a connection and then handles the packets that it has not yet seen, which uses the
+    /// connection again. So it is made to see them first. It does not say when it has.
+    fn drop(&mut self) {
+        if self.info.provider().ends_with("ofi_rxm") {
+            (0..CLOSING_POLLS).for_each(|_| _ = self.poll(&mut [const { MaybeUninit::uninit() }; 32]));
+        }
+    }
 }
 
 impl Channel {

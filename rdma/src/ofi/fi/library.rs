@@ -26,6 +26,9 @@ pub fn load(path: Option<&Path>) -> io::Result<()> {
         // Weft has a cache. libfabric's patches the allocator, and keeps a closed region open to peers.
         ("FI_MR_CACHE_MONITOR", "disabled"),
         ("FI_MR_CACHE_MAX_COUNT", "0"),
+        // Weft swaps addresses itself. These would each listen on a TCP port that every job of the host shares.
+        ("FI_PSM2_NAME_SERVER", "0"),
+        ("FI_PSM3_NAME_SERVER", "0"),
     ];
     if sysfs::has_emulated_adapter(Path::new(sysfs::ROOT)) {
         // `ofi_rxm` sizes a queue by this, and its default asks for more than Soft-RoCE has.

@@ -11,6 +11,8 @@ use super::{Channel, Info, Object, sys};
 
 /// Providers in which any queue's descriptor announces the traffic of its whole domain.
 const SHARING_PROGRESS: [&str; 2] = ["tcp", "net"];
+/// Providers that notice an arrival only when they are polled, so that a descriptor would never announce it.
+const ONLY_POLLED: [&str; 3] = ["psm", "psm2", "psm3"];
 /// After so many busy polls with no sleep, a spare queue has cost as much as opening another does.
 const SPARE_LIFE: u32 = 128;
 
@@ -52,6 +54,9 @@ impl Waker {
         let plain = |waker| Ok((open_queue(domain, size, sys::FI_WAIT_NONE)?, waker));
         if SHARING_PROGRESS.contains(&&*info.provider()) {
             return plain(Self::Spare(None));
+        }
+        if ONLY_POLLED.contains(&&*info.provider()) {
+            return plain(Self::None);
         }
         open_queue(domain, size, sys::FI_WAIT_FD)
             .map_or_else(|_| plain(Self::None), |queue| Ok((queue, Self::Unwatched)))
