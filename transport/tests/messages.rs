@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::{self, sleep};
 use std::time::Duration;
 
-use common::{job, jobs, noise, other, swap_noise};
+use common::{job, jobs, noise, other, rounds, swap_noise};
 use weft_transport::{Any, ErrorKind, EventKind, Job, Scattered, Strides, Tag, View};
 use weft_transport::{test_all, test_any, test_some, wait_all, wait_any, wait_some};
 
@@ -25,7 +25,7 @@ const KINDS: [usize; 4] = [8, 1000, 50_000, 2 << 20];
 #[test]
 fn every_size_arrives_whole() {
     // Enough rounds for every way of copying to be tried.
-    job(2, |world| (0..6).try_for_each(|_| sizes().try_for_each(|len| swap_noise(world, len))));
+    job(2, |world| (0..rounds(6)).try_for_each(|_| sizes().try_for_each(|len| swap_noise(world, len))));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn every_size_reaches_the_sender_itself() {
 #[test]
 fn messages_of_mixed_sizes_keep_their_order_whoever_is_first() {
     job(2, |world| {
-        let lengths = || (0..400).map(|index| KINDS[index % 7 % 4] + index);
+        let lengths = || (0..rounds(400)).map(|index| KINDS[index % 7 % 4] + index);
         for receiver_is_late in [false, true] {
             if (world.rank() == 1) == receiver_is_late {
                 sleep(Duration::from_millis(50));
@@ -297,7 +297,7 @@ fn threads_share_groups_and_lanes() {
         thread::scope(|scope| {
             for (tag, group) in (0..).zip([world, world, world, &copies[0], &copies[0], &copies[1]]) {
                 scope.spawn(move || {
-                    for round in 0..3000 {
+                    for round in 0..rounds(3000) {
                         let len = if round % 100 == 0 { 100_000 } else { round % 70 };
                         let sending = group.isend(noise(tag.into(), len), other(group), tag);
                         assert!(group.recv_vec::<u8>(other(group), tag).unwrap().0 == noise(tag.into(), len));

@@ -14,7 +14,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 /// How long a command may run. Emulation is slow, and slower on a busy machine.
-const TIME_LIMIT: Duration = Duration::from_secs(300);
+const TIME_LIMIT: Duration = Duration::from_secs(900);
 
 /// A running guest.
 pub struct Guest {
@@ -51,7 +51,7 @@ impl Guest {
         // The signal comes when the starting thread ends, so that must not be a test's.
         thread::spawn(move || qemu.status().expect("cannot run the boot script"));
         // The first boot also downloads a kernel.
-        ours.set_read_timeout(Some(2 * TIME_LIMIT)).expect("cannot set a time limit");
+        ours.set_read_timeout(Some(TIME_LIMIT + Duration::from_secs(60))).expect("cannot set a time limit");
         let guest = Self { agent: Mutex::new(BufReader::new(ours)) };
         guest.shell(&format!(
             "busybox hostname {name}; ip link set lo up

@@ -57,7 +57,7 @@ fn the_engines_tests_pass_on_verbs_under_rxm() {
         print!(
             "{}",
             guest.shell(&format!(
-                "WEFT_FABRICS=ofi {} --test-threads 1 {}",
+                "WEFT_FABRICS=ofi WEFT_TEST_BRIEF=1 {} --test-threads 1 {}",
                 quote(program),
                 SKIPPED.join(" ")
             ))

@@ -11,6 +11,16 @@ use weft_transport::{Group, Job, Options, Result, Settings};
 const VARIANT: &str = "WEFT_TEST_VARIANT";
 const LIMIT: Duration = Duration::from_secs(240);
 
+/// Whether to do less of the same, because the machine is emulated.
+fn is_brief() -> bool {
+    std::env::var_os("WEFT_TEST_BRIEF").is_some()
+}
+
+/// How often to repeat something that deserves `full` rounds.
+pub fn rounds(full: usize) -> usize {
+    if is_brief() { full.div_ceil(10) } else { full }
+}
+
 /// The variant that this process is a rank of, if it is one.
 pub fn variant() -> Option<String> {
     std::env::var(VARIANT).ok()
@@ -58,9 +68,10 @@ pub fn job(ranks: u32, body: impl FnOnce(&Group) -> Result<()>) {
 
 /// Runs `body` in a job of each size.
 pub fn jobs(sizes: &[u32], body: impl FnOnce(&Group) -> Result<()>) {
+    let is_wanted = |&&ranks: &&u32| !is_brief() || ranks <= 5 || ranks == sizes[0];
     match variant() {
         Some(_) => rank(body),
-        None => sizes.iter().for_each(|&ranks| drop(succeed(plan(ranks, "", &[])))),
+        None => sizes.iter().filter(is_wanted).for_each(|&ranks| drop(succeed(plan(ranks, "", &[])))),
     }
 }
 

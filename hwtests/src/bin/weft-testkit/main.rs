@@ -3,6 +3,7 @@
 //! It starts itself once for each step, as a job with one process on each host.
 
 mod checks;
+mod emulation;
 mod report;
 mod speed;
 
@@ -30,8 +31,11 @@ const STEP: &str = "--step";
 #[command(name = "weft-testkit", version)]
 struct Options {
     /// The two hosts. The second must reach the first by this name
-    #[arg(value_name = "HOST", num_args = 2, required = true)]
+    #[arg(value_name = "HOST", num_args = 2, required_unless_present = "soft_roce")]
     hosts: Vec<String>,
+    /// Use no cluster: only time verbs beside perftest, in an emulated guest. Needs what ci/install installs
+    #[arg(long, exclusive = true)]
+    soft_roce: bool,
     /// A command that starts a program once on each host, in order [default: srun within a Slurm allocation,
     /// and otherwise Hydra's mpiexec]
     #[arg(long, value_name = "COMMAND")]
@@ -115,7 +119,10 @@ fn take_step(step: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
     match *step {
         ["survey"] => checks::survey(),
         ["check", fabric, check] => Check::from_str(check, false)?.run(fabric),
-        ["speed", fabric] => speed::time_weft(fabric),
+        ["speed", fabric] => speed::time_weft(fabric, &[speed::latency, speed::bandwidth]),
+        ["latency", fabric] => speed::time_weft(fabric, &[speed::latency]),
+        ["bandwidth", fabric] => speed::time_weft(fabric, &[speed::bandwidth]),
+        ["both", ref step @ ..] => emulation::on_both_devices(step),
         ["tool", tool, server] => Tool::from_str(tool, false)?.run(server),
         _ => Err(format!("there is no step {step:?}").into()),
     }
@@ -134,6 +141,9 @@ fn main() -> ExitCode {
 
 /// Says whether everything passed.
 fn conduct(options: &Options) -> io::Result<bool> {
+    if options.soft_roce {
+        return emulation::compare().map(|()| true);
+    }
     let write = |text: &str| {
         let explain = |cause| io::Error::other(format!("cannot write {}: {cause}", options.report.display()));
         fs::write(&options.report, text).map_err(explain)

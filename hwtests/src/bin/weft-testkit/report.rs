@@ -12,6 +12,11 @@ pub fn finding(kind: &str, value: impl fmt::Display) {
     println!("{MARK}{kind}: {value}");
 }
 
+/// The findings of one kind in what a step printed.
+pub fn findings<'a>(text: &'a str, kind: &str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(move |line| line.split_once(MARK)?.1.strip_prefix(kind)?.strip_prefix(": "))
+}
+
 /// What a step printed, on both hosts.
 pub struct Transcript {
     pub step: String,
@@ -21,9 +26,7 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn findings(&self, kind: &str) -> impl Iterator<Item = &str> {
-        self.text
-            .lines()
-            .filter_map(move |line| line.split_once(MARK)?.1.strip_prefix(kind)?.strip_prefix(": "))
+        findings(&self.text, kind)
     }
 }
 

@@ -1,20 +1,25 @@
 //! Timing Weft, and the tools that show what the adapters can do.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::process::{Command, Stdio};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use weft_benches::{Agenda, BENCHMARKS};
+use weft_transport::Job;
 
 use crate::checks::{Result, join, ofi};
 use crate::report::finding;
 
 const SHORT: usize = 8;
 const LONG: usize = 1 << 20;
-/// A client tries so often, a second apart, for its server to be listening.
-const CLIENT_ATTEMPTS: usize = 20;
+const ROUND_TRIPS: usize = 3000;
+/// A client tries so often for its server to be listening.
+const CLIENT_ATTEMPTS: usize = 60;
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(300);
+/// perftest gives zero or infinity if it is disturbed while it finds the processor's speed.
+const RUNS: usize = 4;
 
 fn report_latency(microseconds: f64) {
     finding("latency", format_args!("{microseconds:.2}"));
@@ -24,18 +29,41 @@ fn report_bandwidth(bytes_per_second: f64) {
     finding("bandwidth", format_args!("{:.0}", bytes_per_second / 1e6));
 }
 
-pub fn time_weft(fabric: &str) -> Result {
+/// Makes each of `measurements` in one job.
+pub fn time_weft(fabric: &str, measurements: &[fn(&Job) -> Result]) -> Result {
     let job = join(fabric)?;
-    let measure = |name, size, field| -> Result<Option<f64>> {
-        let benchmarks = BENCHMARKS.iter().filter(|benchmark| benchmark.name == name).collect();
-        let agenda = Agenda { benchmarks, sizes: Some(vec![size]), time: Duration::from_secs(1) };
-        Ok(serde_json::to_value(weft_benches::run(&job, &agenda)?)?["results"][0][field].as_f64())
-    };
-    measure("latency", SHORT, "median_ns")?
-        .into_iter()
-        .for_each(|nanoseconds| report_latency(nanoseconds / 1e3));
-    measure("bandwidth", LONG, "bytes_per_second")?.into_iter().for_each(report_bandwidth);
+    measurements.iter().try_for_each(|measure| measure(&job))?;
     Ok(job.finish()?)
+}
+
+/// As perftest defines it: half of the median round trip in one unbroken exchange.
+pub fn latency(job: &Job) -> Result {
+    let (world, mut bytes, mut times) = (job.world(), [0_u8; SHORT], Vec::with_capacity(ROUND_TRIPS));
+    for _ in 0..ROUND_TRIPS {
+        if world.rank() == 0 {
+            times.push(Instant::now());
+            world.send(&bytes, 1, 0)?;
+            world.recv(&mut bytes, 1, 0)?;
+        } else {
+            world.recv(&mut bytes, 0, 0)?;
+            world.send(&bytes, 0, 0)?;
+        }
+    }
+    let mut trips: Vec<Duration> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    trips.sort_unstable();
+    trips
+        .get(trips.len() / 2)
+        .into_iter()
+        .for_each(|median| report_latency(median.as_secs_f64() * 1e6 / 2.0));
+    Ok(())
+}
+
+pub fn bandwidth(job: &Job) -> Result {
+    let benchmarks = BENCHMARKS.iter().filter(|benchmark| benchmark.name == "bandwidth").collect();
+    let agenda = Agenda { benchmarks, sizes: Some(vec![LONG]), time: Duration::from_secs(1) };
+    let results = serde_json::to_value(weft_benches::run(job, &agenda)?)?;
+    results["results"][0]["bytes_per_second"].as_f64().into_iter().for_each(report_bandwidth);
+    Ok(())
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -54,16 +82,16 @@ impl Tool {
 
     fn command(self) -> Result<Command> {
         let mut command = Command::new(crate::name_of(&self));
-        let (short, long) = (SHORT.to_string(), LONG.to_string());
+        let [short, long, trips] = [SHORT, LONG, ROUND_TRIPS].map(|number| number.to_string());
         match self {
-            Self::IbSendLat => command.args(["-F", "-s", &short, "-n", "1000"]),
+            Self::IbSendLat => command.args(["-F", "-s", &short, "-n", &trips]),
             Self::IbReadBw => command.args(["-F", "-s", &long, "-n", "50"]),
             Self::FiPingpong => {
                 let description = ofi()?.describe()?;
                 let provider = description.rsplit(' ').next().unwrap_or_default();
                 // It has one peer, and the default is too many for Soft-RoCE.
                 command
-                    .args(["-e", "rdm", "-p", provider, "-S", &short, "-I", "1000"])
+                    .args(["-e", "rdm", "-p", provider, "-S", &short, "-I", &trips])
                     .env("FI_UNIVERSE_SIZE", "16")
             }
         };
@@ -75,43 +103,53 @@ impl Tool {
         Ok(command)
     }
 
-    /// Reports the figure in the row of results, which begins with the message size.
-    fn report(self, output: &str) -> Option<()> {
-        let size = if matches!(self, Self::IbReadBw) { LONG } else { SHORT }.to_string();
-        let row = output.lines().find(|line| line.split_whitespace().next() == Some(&size))?;
-        let column = |index| row.split_whitespace().nth(index)?.parse::<f64>().ok();
-        match self {
-            Self::IbSendLat => column(4).map(report_latency),
-            // Its megabytes are 2^20 bytes.
-            Self::IbReadBw => column(3).map(|mebibytes| report_bandwidth(mebibytes * f64::from(1 << 20))),
-            Self::FiPingpong => column(6).map(report_latency),
+    /// The figure in the row of results, which begins with the message size.
+    fn figure(self, output: &str) -> Option<f64> {
+        let (size, column) = match self {
+            Self::IbSendLat => (SHORT, 4),
+            Self::IbReadBw => (LONG, 3),
+            Self::FiPingpong => (SHORT, 6),
+        };
+        let row = output.lines().find(|line| line.split_whitespace().next() == Some(&size.to_string()))?;
+        row.split_whitespace().nth(column)?.parse().ok()
+    }
+
+    /// Runs the client until it finds its server.
+    fn ask(self, client: &mut Command) -> io::Result<Option<f64>> {
+        for _ in 0..CLIENT_ATTEMPTS {
+            thread::sleep(BETWEEN_ATTEMPTS);
+            let output = String::from_utf8_lossy(&client.output()?.stdout).into_owned();
+            print!("{output}");
+            if let Some(figure) = self.figure(&output) {
+                return Ok(Some(figure));
+            }
         }
+        Ok(None)
     }
 
     /// Is the server on the first host, and the client on the second.
     pub fn run(self, server: &str) -> Result {
         let (job, mut command) = (join("tcp")?, self.command()?);
-        if job.world().rank() == 0 {
-            if command.status().is_err_and(|cause| cause.kind() == ErrorKind::NotFound) {
+        let serves = job.world().rank() == 0;
+        command.args((!serves).then_some(server));
+        for _ in 0..RUNS {
+            let outcome = if serves { command.status().map(|_| Some(0.0)) } else { self.ask(&mut command) };
+            if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::NotFound) {
                 finding("absent", "not installed");
-                job.abort(1);
             }
-            return Ok(job.finish()?);
-        }
-        command.arg(server);
-        for _ in 0..CLIENT_ATTEMPTS {
-            thread::sleep(Duration::from_secs(1));
-            let Ok(output) = command.output() else {
-                finding("absent", "not installed");
-                break;
-            };
-            let output = String::from_utf8_lossy(&output.stdout);
-            print!("{output}");
-            if self.report(&output).is_some() {
-                return Ok(job.finish()?);
+            // The other side would wait for ever.
+            let Ok(Some(figure)) = outcome else { job.abort(1) };
+            let mut figure = [figure];
+            job.world().broadcast(&mut figure, 1)?;
+            match self {
+                _ if !figure[0].is_normal() => continue,
+                _ if serves => {}
+                // Its megabytes are 2^20 bytes.
+                Self::IbReadBw => report_bandwidth(figure[0] * f64::from(1 << 20)),
+                Self::IbSendLat | Self::FiPingpong => report_latency(figure[0]),
             }
+            break;
         }
-        // The server would wait for ever.
-        job.abort(1)
+        Ok(job.finish()?)
     }
 }

@@ -17,7 +17,7 @@ fn launch(fabrics: &str) -> (Outcome, String) {
     Plan::new(2, "sh")
         .args(["-c", &script])
         .env("WEFT_FABRICS", fabrics)
-        .timeout(Duration::from_secs(280))
+        .timeout(Duration::from_secs(800))
         .output()
         .unwrap()
 }

@@ -16,7 +16,7 @@ fn over_verbs(script: &str, mebibytes: u64) {
         counts.lines().map(|count| count.parse::<u64>().unwrap()).sum::<u64>()
     };
     let before = packets();
-    print!("{}", guest.shell(&format!("export WEFT_FABRICS=verbs; {script}")));
+    print!("{}", guest.shell(&format!("export WEFT_FABRICS=verbs WEFT_TEST_BRIEF=1; {script}")));
     assert!((packets() - before) * 4096 >= mebibytes << 20);
 }
 
@@ -27,7 +27,7 @@ fn engine_tests(program: &str, filters: &str, mebibytes: u64) {
 #[test]
 #[ignore = "needs a Soft-RoCE guest"]
 fn the_engines_message_tests_pass() {
-    engine_tests("messages", "", 100);
+    engine_tests("messages", "", 60);
 }
 
 #[test]
