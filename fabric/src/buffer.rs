@@ -42,7 +42,7 @@ impl Span {
 }
 
 /// The memory of one message: a run of bytes, or repeats of a [`Layout`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
     base: usize,
     len: usize,
@@ -54,6 +54,13 @@ pub struct Buffer {
 unsafe impl Send for Buffer {}
 // SAFETY: as above.
 unsafe impl Sync for Buffer {}
+
+impl From<Span> for Buffer {
+    #[inline(always)]
+    fn from(span: Span) -> Self {
+        Self { base: span.address, len: span.len, layout: ptr::null() }
+    }
+}
 
 impl Buffer {
     /// No memory at all.

@@ -1033,6 +1033,14 @@ module mpi
       integer :: comm
       integer, intent(out) :: ierror
     end subroutine
+    subroutine MPI_Ibarrier(comm, request, ierror)
+      integer :: comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Barrier_init(comm, info, request, ierror)
+      integer :: comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
     subroutine MPI_Bcast(buffer, count, datatype, root, comm, ierror)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
       !DEC$ ATTRIBUTES NO_ARG_CHECK :: buffer
@@ -1040,11 +1048,168 @@ module mpi
       integer :: count, datatype, root, comm
       integer, intent(out) :: ierror
     end subroutine
-    subroutine MPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm, ierror)
+    subroutine MPI_Ibcast(buffer, count, datatype, root, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      type(*), dimension(*) :: buffer
+      integer :: count, datatype, root, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Bcast_init(buffer, count, datatype, root, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      type(*), dimension(*) :: buffer
+      integer :: count, datatype, root, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Gather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, ierror)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
       !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
       type(*), dimension(*) :: sendbuf, recvbuf
-      integer :: count, datatype, op, comm
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Igather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Gather_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Gatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, root, comm
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Igatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, root, comm, request
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Gatherv_init(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, &
+        info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, root, comm, info, request
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iscatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scatter_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, root, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scatterv(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, displs
+      integer :: sendtype, recvcount, recvtype, root, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iscatterv(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, displs
+      integer :: sendtype, recvcount, recvtype, root, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scatterv_init(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, &
+        info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, displs
+      integer :: sendtype, recvcount, recvtype, root, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iallgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allgather_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iallgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm, request
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allgatherv_init(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm, info, request
+      integer, dimension(*) :: recvcounts, displs
       integer, intent(out) :: ierror
     end subroutine
     subroutine MPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
@@ -1054,11 +1219,74 @@ module mpi
       integer :: sendcount, sendtype, recvcount, recvtype, comm
       integer, intent(out) :: ierror
     end subroutine
-    subroutine MPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
+    subroutine MPI_Ialltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request, &
+        ierror)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
       !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
       type(*), dimension(*) :: sendbuf, recvbuf
-      integer :: sendcount, sendtype, recvcount, recvtype, comm
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Alltoall_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Alltoallv_init(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Alltoallw(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, sendtypes, recvcounts, rdispls, recvtypes
+      integer :: comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ialltoallw(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, sendtypes, recvcounts, rdispls, recvtypes
+      integer :: comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Alltoallw_init(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, sendtypes, recvcounts, rdispls, recvtypes
+      integer :: comm, info, request
       integer, intent(out) :: ierror
     end subroutine
     subroutine MPI_Win_create(base, size, disp_unit, info, comm, win, ierror)
@@ -1326,6 +1554,287 @@ module mpi
       type(*), dimension(*) :: origin_addr, compare_addr, result_addr
       integer :: datatype, target_rank, win
       integer(8) :: target_disp
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce(sendbuf, recvbuf, count, datatype, op, root, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, root, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ireduce(sendbuf, recvbuf, count, datatype, op, root, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, root, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_init(sendbuf, recvbuf, count, datatype, op, root, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, root, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Allreduce_init(sendbuf, recvbuf, count, datatype, op, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_scatter(sendbuf, recvbuf, recvcounts, datatype, op, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: recvcounts
+      integer :: datatype, op, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ireduce_scatter(sendbuf, recvbuf, recvcounts, datatype, op, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: recvcounts
+      integer :: datatype, op, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_scatter_init(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: recvcounts
+      integer :: datatype, op, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: recvcount, datatype, op, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ireduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: recvcount, datatype, op, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_scatter_block_init(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: recvcount, datatype, op, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scan(sendbuf, recvbuf, count, datatype, op, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iscan(sendbuf, recvbuf, count, datatype, op, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Scan_init(sendbuf, recvbuf, count, datatype, op, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Exscan(sendbuf, recvbuf, count, datatype, op, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Iexscan(sendbuf, recvbuf, count, datatype, op, comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Exscan_init(sendbuf, recvbuf, count, datatype, op, comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: count, datatype, op, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Op_create(user_fn, commute, op, ierror)
+      external :: user_fn
+      logical :: commute
+      integer :: op
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Op_free(op, ierror)
+      integer :: op
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Op_commutative(op, commute, ierror)
+      integer :: op
+      logical :: commute
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Reduce_local(inbuf, inoutbuf, count, datatype, op, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf, inoutbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: inbuf, inoutbuf
+      type(*), dimension(*) :: inbuf, inoutbuf
+      integer :: count, datatype, op
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ineighbor_allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_allgather_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ineighbor_allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm, request
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_allgatherv_init(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, &
+        request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvtype, comm, info, request
+      integer, dimension(*) :: recvcounts, displs
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ineighbor_alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoall_init(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request, &
+        ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer :: sendcount, sendtype, recvcount, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ineighbor_alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoallv_init(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
+        comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sdispls, recvcounts, rdispls
+      integer :: sendtype, recvtype, comm, info, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoallw(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sendtypes, recvcounts, recvtypes
+      integer(8), dimension(*) :: sdispls, rdispls
+      integer :: comm
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Ineighbor_alltoallw(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sendtypes, recvcounts, recvtypes
+      integer(8), dimension(*) :: sdispls, rdispls
+      integer :: comm, request
+      integer, intent(out) :: ierror
+    end subroutine
+    subroutine MPI_Neighbor_alltoallw_init(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, &
+        comm, info, request, ierror)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf, recvbuf
+      type(*), dimension(*) :: sendbuf, recvbuf
+      integer, dimension(*) :: sendcounts, sendtypes, recvcounts, recvtypes
+      integer(8), dimension(*) :: sdispls, rdispls
+      integer :: comm, info, request
       integer, intent(out) :: ierror
     end subroutine
     subroutine MPI_Address(location, address, ierror)
@@ -2013,10 +2522,38 @@ module mpi
   procedure(MPI_Get_elements) :: PMPI_Get_elements
   procedure(MPI_Get_elements_x) :: PMPI_Get_elements_x
   procedure(MPI_Barrier) :: PMPI_Barrier
+  procedure(MPI_Ibarrier) :: PMPI_Ibarrier
+  procedure(MPI_Barrier_init) :: PMPI_Barrier_init
   procedure(MPI_Bcast) :: PMPI_Bcast
-  procedure(MPI_Allreduce) :: PMPI_Allreduce
-  procedure(MPI_Alltoall) :: PMPI_Alltoall
+  procedure(MPI_Ibcast) :: PMPI_Ibcast
+  procedure(MPI_Bcast_init) :: PMPI_Bcast_init
+  procedure(MPI_Gather) :: PMPI_Gather
+  procedure(MPI_Igather) :: PMPI_Igather
+  procedure(MPI_Gather_init) :: PMPI_Gather_init
+  procedure(MPI_Gatherv) :: PMPI_Gatherv
+  procedure(MPI_Igatherv) :: PMPI_Igatherv
+  procedure(MPI_Gatherv_init) :: PMPI_Gatherv_init
+  procedure(MPI_Scatter) :: PMPI_Scatter
+  procedure(MPI_Iscatter) :: PMPI_Iscatter
+  procedure(MPI_Scatter_init) :: PMPI_Scatter_init
+  procedure(MPI_Scatterv) :: PMPI_Scatterv
+  procedure(MPI_Iscatterv) :: PMPI_Iscatterv
+  procedure(MPI_Scatterv_init) :: PMPI_Scatterv_init
   procedure(MPI_Allgather) :: PMPI_Allgather
+  procedure(MPI_Iallgather) :: PMPI_Iallgather
+  procedure(MPI_Allgather_init) :: PMPI_Allgather_init
+  procedure(MPI_Allgatherv) :: PMPI_Allgatherv
+  procedure(MPI_Iallgatherv) :: PMPI_Iallgatherv
+  procedure(MPI_Allgatherv_init) :: PMPI_Allgatherv_init
+  procedure(MPI_Alltoall) :: PMPI_Alltoall
+  procedure(MPI_Ialltoall) :: PMPI_Ialltoall
+  procedure(MPI_Alltoall_init) :: PMPI_Alltoall_init
+  procedure(MPI_Alltoallv) :: PMPI_Alltoallv
+  procedure(MPI_Ialltoallv) :: PMPI_Ialltoallv
+  procedure(MPI_Alltoallv_init) :: PMPI_Alltoallv_init
+  procedure(MPI_Alltoallw) :: PMPI_Alltoallw
+  procedure(MPI_Ialltoallw) :: PMPI_Ialltoallw
+  procedure(MPI_Alltoallw_init) :: PMPI_Alltoallw_init
   procedure(MPI_Win_create) :: PMPI_Win_create
   procedure(MPI_Win_allocate) :: PMPI_Win_allocate
   procedure(MPI_Win_allocate_shared) :: PMPI_Win_allocate_shared
@@ -2061,6 +2598,43 @@ module mpi
   procedure(MPI_Rget_accumulate) :: PMPI_Rget_accumulate
   procedure(MPI_Fetch_and_op) :: PMPI_Fetch_and_op
   procedure(MPI_Compare_and_swap) :: PMPI_Compare_and_swap
+  procedure(MPI_Reduce) :: PMPI_Reduce
+  procedure(MPI_Ireduce) :: PMPI_Ireduce
+  procedure(MPI_Reduce_init) :: PMPI_Reduce_init
+  procedure(MPI_Allreduce) :: PMPI_Allreduce
+  procedure(MPI_Iallreduce) :: PMPI_Iallreduce
+  procedure(MPI_Allreduce_init) :: PMPI_Allreduce_init
+  procedure(MPI_Reduce_scatter) :: PMPI_Reduce_scatter
+  procedure(MPI_Ireduce_scatter) :: PMPI_Ireduce_scatter
+  procedure(MPI_Reduce_scatter_init) :: PMPI_Reduce_scatter_init
+  procedure(MPI_Reduce_scatter_block) :: PMPI_Reduce_scatter_block
+  procedure(MPI_Ireduce_scatter_block) :: PMPI_Ireduce_scatter_block
+  procedure(MPI_Reduce_scatter_block_init) :: PMPI_Reduce_scatter_block_init
+  procedure(MPI_Scan) :: PMPI_Scan
+  procedure(MPI_Iscan) :: PMPI_Iscan
+  procedure(MPI_Scan_init) :: PMPI_Scan_init
+  procedure(MPI_Exscan) :: PMPI_Exscan
+  procedure(MPI_Iexscan) :: PMPI_Iexscan
+  procedure(MPI_Exscan_init) :: PMPI_Exscan_init
+  procedure(MPI_Op_create) :: PMPI_Op_create
+  procedure(MPI_Op_free) :: PMPI_Op_free
+  procedure(MPI_Op_commutative) :: PMPI_Op_commutative
+  procedure(MPI_Reduce_local) :: PMPI_Reduce_local
+  procedure(MPI_Neighbor_allgather) :: PMPI_Neighbor_allgather
+  procedure(MPI_Ineighbor_allgather) :: PMPI_Ineighbor_allgather
+  procedure(MPI_Neighbor_allgather_init) :: PMPI_Neighbor_allgather_init
+  procedure(MPI_Neighbor_allgatherv) :: PMPI_Neighbor_allgatherv
+  procedure(MPI_Ineighbor_allgatherv) :: PMPI_Ineighbor_allgatherv
+  procedure(MPI_Neighbor_allgatherv_init) :: PMPI_Neighbor_allgatherv_init
+  procedure(MPI_Neighbor_alltoall) :: PMPI_Neighbor_alltoall
+  procedure(MPI_Ineighbor_alltoall) :: PMPI_Ineighbor_alltoall
+  procedure(MPI_Neighbor_alltoall_init) :: PMPI_Neighbor_alltoall_init
+  procedure(MPI_Neighbor_alltoallv) :: PMPI_Neighbor_alltoallv
+  procedure(MPI_Ineighbor_alltoallv) :: PMPI_Ineighbor_alltoallv
+  procedure(MPI_Neighbor_alltoallv_init) :: PMPI_Neighbor_alltoallv_init
+  procedure(MPI_Neighbor_alltoallw) :: PMPI_Neighbor_alltoallw
+  procedure(MPI_Ineighbor_alltoallw) :: PMPI_Ineighbor_alltoallw
+  procedure(MPI_Neighbor_alltoallw_init) :: PMPI_Neighbor_alltoallw_init
   procedure(MPI_Address) :: PMPI_Address
   procedure(MPI_Type_hvector) :: PMPI_Type_hvector
   procedure(MPI_Type_hindexed) :: PMPI_Type_hindexed

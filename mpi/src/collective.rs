@@ -1,102 +1,148 @@
-//! MPI's rules for collectives. The algorithms are the transport's, and work on packed bytes.
+//! Hands a collective to the transport: to be done now, to be started, or to be kept for `MPI_Start`.
 
+use std::any::Any;
+use std::cell::Cell;
 use std::ffi::c_int;
+use std::sync::Arc;
 
+use weft_transport::raw::{self, Buffer, Collective, Plan};
 use weft_transport::{Across, Reduce};
 
 use crate::abi;
 use crate::communicator::Communicator;
-use crate::data::{Access, Readable, Writable};
+use crate::data::Data;
 use crate::error::{Class, Error, Result, bail};
+use crate::handle::{CommHandle, DatatypeHandle, RequestHandle};
+use crate::op::{Bound, Operation};
+use crate::persistent::Persistent;
+use crate::request::Request;
 
-#[inline(always)]
-pub fn broadcast(comm: Communicator, data: Result<Writable>, root: c_int) -> Result<()> {
-    if comm.is_inter() {
-        return broadcast_across(comm, data, root);
+/// Which of a collective's three functions was called.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Blocking,
+    Immediate(&'static Cell<RequestHandle>),
+    Persistent(&'static Cell<RequestHandle>),
+}
+
+/// A collective whose arguments are being gathered.
+pub struct Call {
+    pub comm: Communicator,
+    form: Form,
+    reduce: Option<Bound>,
+    /// The owners of its buffers' layouts, whose handles the program may free meanwhile.
+    keepsakes: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+/// What a member has to give in a collective with a root.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub root: Across,
+    /// It has the root's buffer.
+    pub is_root: bool,
+    /// It has the buffer that every member has. An intercommunicator's root and its side do not.
+    pub takes_part: bool,
+}
+
+impl Call {
+    #[inline(always)]
+    pub fn new(comm: Communicator, form: Form) -> Self {
+        Self { comm, form, reduce: None, keepsakes: Vec::new() }
     }
-    let (data, root) = (data?, comm.root(root)?);
-    let access = if root == comm.group.rank() { Access::Read } else { Access::Write };
-    data.with_bytes(access, |bytes| Ok(comm.group.broadcast(bytes, root)?))
-}
 
-#[inline(never)]
-fn broadcast_across(comm: Communicator, data: Result<Writable>, root: c_int) -> Result<()> {
-    let (part, access) = match root {
-        // A bystander's buffer means nothing, so it cannot be wrong.
-        abi::PROC_NULL => return Ok(comm.group.broadcast_across::<u8>(&mut [], Across::Bystander)?),
-        abi::ROOT => (Across::Root, Access::Read),
-        _ => (Across::From(comm.root(root)?), Access::Write),
-    };
-    data?.with_bytes(access, |bytes| Ok(comm.group.broadcast_across(bytes, part)?))
-}
-
-/// With no `input`, here and below, the operation is in place.
-#[inline(always)]
-pub fn allreduce(
-    comm: Communicator,
-    input: Option<Readable>,
-    output: Writable,
-    op: &dyn Reduce,
-) -> Result<()> {
-    let reduce =
-        |input: Option<&[u8]>, output: &mut [u8]| Ok(comm.group.allreduce_with(input, output, op)?);
-    match input {
-        Some(input) => transform(input, output, |input, output| reduce(Some(input), output)),
-        None if comm.is_inter() => {
-            bail!(Buffer, "sendbuf is MPI_IN_PLACE, which an intercommunicator does not allow")
+    /// Takes on some of the program's memory.
+    #[inline(always)]
+    pub fn borrow<const WRITABLE: bool>(&mut self, data: Data<WRITABLE>) -> Buffer {
+        if data.buffer().span().is_none() {
+            self.keepsakes.push(Arc::new(data.hold()));
         }
-        None => output.with_bytes(Access::Update, |output| reduce(None, output)),
+        data.buffer()
     }
-}
 
-pub fn alltoall(comm: Communicator, input: Option<Readable>, output: Writable) -> Result<()> {
-    let exchange = |input: &[u8], output: &mut [u8]| Ok(comm.group.alltoall(input, output)?);
-    match input {
-        Some(input) => {
-            require_equal_blocks(input.len() / comm.size(), output.len() / comm.size())?;
-            transform(input, output, exchange)
+    #[inline(always)]
+    pub fn reduce_with(&mut self, op: Operation, datatype: DatatypeHandle) -> Result<()> {
+        self.reduce = Some(op.bind(datatype)?);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn role(&self, root: c_int) -> Result<Role> {
+        let (comm, inter) = (self.comm, self.comm.is_inter());
+        Ok(match root {
+            abi::ROOT if inter => Role { root: Across::Root, is_root: true, takes_part: false },
+            abi::PROC_NULL if inter => Role { root: Across::Bystander, is_root: false, takes_part: false },
+            _ => {
+                let root = comm.root(root)?;
+                Role {
+                    root: Across::From(root),
+                    is_root: !inter && root == comm.group.rank(),
+                    takes_part: true,
+                }
+            }
+        })
+    }
+
+    /// For a call that has been given `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn allow_in_place(&self) -> Result<()> {
+        if self.comm.is_inter() {
+            bail!(Buffer, "a buffer is MPI_IN_PLACE, which an intercommunicator does not allow");
         }
-        None => transform_own_part(output, 0, output.len(), exchange),
+        Ok(())
     }
-}
 
-pub fn allgather(comm: Communicator, input: Option<Readable>, output: Writable) -> Result<()> {
-    let gather = |input: &[u8], output: &mut [u8]| Ok(comm.group.allgather(input, output)?);
-    let block = output.len() / comm.size();
-    match input {
-        Some(input) => {
-            require_equal_blocks(input.len(), block)?;
-            transform(input, output, gather)
+    /// Checks that the block which this member gives itself is as long at both ends.
+    pub fn require_equal_blocks(&self, sent: usize, received: usize) -> Result<()> {
+        if sent == received || self.comm.is_inter() {
+            return Ok(());
         }
-        None => transform_own_part(output, comm.rank() * block, block, gather),
+        let class = if sent > received { Class::Truncate } else { Class::Count };
+        Err(Error::new(class, format!("a block is {sent} bytes as sent but {received} bytes as received")))
+    }
+
+    /// Carries out a collective on buffers that came from [`Self::borrow`].
+    #[inline(never)]
+    pub fn run(self, collective: Collective) -> Result<()> {
+        self.run_inline(collective)
+    }
+
+    /// [`Self::run`] for the calls in which every nanosecond shows.
+    #[inline(always)]
+    pub fn run_inline(self, collective: Collective) -> Result<()> {
+        match self.form {
+            // SAFETY: the program has vouched for the buffers.
+            Form::Blocking => Ok(unsafe { raw::perform(self.comm.group, &collective, self.reduction()) }?),
+            _ => self.plan(collective),
+        }
+    }
+
+    #[inline(always)]
+    fn reduction(&self) -> Option<&dyn Reduce> {
+        self.reduce.as_ref().map(Bound::get)
+    }
+
+    #[inline(never)]
+    fn plan(self, collective: Collective) -> Result<()> {
+        // SAFETY: the program has vouched for the buffers, and the plan keeps what else it needs.
+        let mut plan = unsafe { Plan::new(self.comm.group, &collective, self.reduction()) }?;
+        self.keepsakes.into_iter().for_each(|keepsake| plan.keep(keepsake));
+        if let Some(Bound::User(reduction)) = self.reduce {
+            plan.keep(reduction);
+        }
+        let comm = self.comm.handle;
+        match self.form {
+            Form::Blocking => unreachable!("it needs no plan"),
+            Form::Immediate(request) => request.set(started(plan.start(), comm).handle()),
+            Form::Persistent(request) => {
+                let plan = Arc::new(plan);
+                // SAFETY: a persistent request has one round at a time.
+                request.set(Persistent::create(comm, move || Ok(started(unsafe { plan.restart() }, comm)))?);
+            }
+        }
+        Ok(())
     }
 }
 
-#[inline(always)]
-fn transform(
-    input: Readable,
-    output: Writable,
-    operation: impl FnOnce(&[u8], &mut [u8]) -> Result<()>,
-) -> Result<()> {
-    output.require_apart_from(input)?;
-    input.with_bytes(|input| output.with_bytes(Access::Write, |output| operation(input, output)))
-}
-
-/// As [`transform`], with a copy of `len` bytes of the output, from `start` on, as the input.
-fn transform_own_part(
-    output: Writable,
-    start: usize,
-    len: usize,
-    operation: impl FnOnce(&[u8], &mut [u8]) -> Result<()>,
-) -> Result<()> {
-    let input = output.copy_of(start, len)?;
-    output.with_bytes(Access::Write, |output| operation(&input, output))
-}
-
-fn require_equal_blocks(sent: usize, received: usize) -> Result<()> {
-    if sent == received {
-        return Ok(());
-    }
-    let class = if sent > received { Class::Truncate } else { Class::Count };
-    Err(Error::new(class, format!("a block is {sent} bytes as sent but {received} bytes as received")))
+fn started(request: Option<raw::Request>, comm: CommHandle) -> Request {
+    request.inspect(|request| request.set_label(comm.0)).map_or(Request::Sent, Request::Active)
 }

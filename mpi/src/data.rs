@@ -6,7 +6,7 @@ use weft_transport::raw::{self, Buffer, Span};
 
 use crate::abi;
 use crate::datatype::{Datatype, predefined};
-use crate::error::{Error, Result, bail, error};
+use crate::error::{Error, Result, error};
 use crate::handle::DatatypeHandle;
 use crate::held::Held;
 
@@ -166,18 +166,6 @@ impl Writable {
         assert_eq!(packed.len(), self.len());
         // SAFETY: the data is writable, and nothing else uses it meanwhile.
         unsafe { self.buffer.unpack(0, Span::new(packed.as_ptr(), packed.len())) };
-    }
-
-    /// Refuses a collective's input that overlaps this, its output. Scattered data is copied, so may.
-    #[inline(always)]
-    pub fn require_apart_from(self, input: Readable) -> Result<()> {
-        if let (Some(a), Some(b)) = (input.buffer.span(), self.buffer.span())
-            && a.address.max(b.address) < (a.address + a.len).min(b.address + b.len)
-        {
-            let (from, to) = (a.address, b.address);
-            bail!(Buffer, "sendbuf {from:#x} overlaps recvbuf {to:#x}: pass MPI_IN_PLACE as sendbuf");
-        }
-        Ok(())
     }
 }
 

@@ -39,6 +39,8 @@ pub enum Outcome {
     Refused,
     /// The fabric failed in the middle of an atomic, which may or may not have taken effect.
     Unknown,
+    /// A collective's members gave different sizes or, if there is a link, that one could not do its part.
+    Spoiled,
 }
 
 const PENDING: u8 = 0;
@@ -48,6 +50,7 @@ const CANCELLED: u8 = Outcome::Cancelled as u8;
 const TRUNCATED: u8 = Outcome::Truncated as u8;
 const PEER_LOST: u8 = Outcome::PeerLost as u8;
 const PEER_FINISHED: u8 = Outcome::PeerFinished as u8;
+const SPOILED: u8 = Outcome::Spoiled as u8;
 const WINDOW_CLOSED: u8 = Outcome::WindowClosed as u8;
 const REFUSED: u8 = Outcome::Refused as u8;
 
@@ -131,6 +134,7 @@ impl Operation {
             PEER_FINISHED => Outcome::PeerFinished,
             WINDOW_CLOSED => Outcome::WindowClosed,
             REFUSED => Outcome::Refused,
+            SPOILED => Outcome::Spoiled,
             _ => Outcome::Unknown,
         };
         Report {

@@ -5,18 +5,19 @@
 //! until all have.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use weft_fabric::topology::Place;
 
 use crate::ring::Line;
-use crate::segment::{self, AllAtomic, Segment};
+use crate::segment::{AllAtomic, Segment};
 
 /// The most arrivals at one counter. They take turns with its line, at a cache transfer each.
 const FAN_IN: usize = 8;
 
+pub(crate) const MOST_MEMBERS: usize = 4096;
 const LINE: usize = size_of::<Line<AtomicU64>>();
 
 #[repr(C)]
@@ -25,6 +26,7 @@ struct Board {
     released: Line<AtomicU64>,
     /// One more than the number given to `abandon`.
     abandoned: AtomicU64,
+    sleepers: [AtomicU64; MOST_MEMBERS / 64],
 }
 
 // SAFETY: every field is made of atomic integers.
@@ -71,32 +73,56 @@ fn plan(places: &[Place]) -> (Vec<Vec<Counter>>, usize) {
     (paths, counters)
 }
 
+/// Says which members have to be woken.
+#[derive(Clone, Copy)]
+pub struct SleepBits<'a>(pub(crate) &'a [AtomicU64]);
+
+impl SleepBits<'_> {
+    /// Says that `member` has to be woken. It then looks once more at what it waits for.
+    pub fn fall_asleep(self, member: usize) {
+        self.0[member / 64].fetch_or(1 << (member % 64), SeqCst);
+    }
+
+    /// Marks `member` awake. Of all who try, itself included, one is told that it was asleep.
+    pub fn rouse(self, member: usize) -> bool {
+        let (word, bit) = (&self.0[member / 64], 1 << (member % 64));
+        word.load(Relaxed) & bit != 0 && word.fetch_and(!bit, SeqCst) & bit != 0
+    }
+
+    /// Whether anyone is asleep, for a caller that has just published what they wait for.
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        weft_fabric::barrier::light();
+        self.0.iter().any(|word| word.load(Relaxed) != 0)
+    }
+}
+
 /// One member's view of a barrier. Rounds are numbered from 1.
 pub struct BarrierFlags {
     segment: Segment<Board>,
     path: Box<[Counter]>,
     /// Everyone arrives at the root, so watching it is quicker than being told.
     flat: bool,
+    /// How many words of sleep bits there are.
+    words: usize,
 }
 
 impl BarrierFlags {
-    /// After the board, lines alternate between a counter and a word of sleep bits.
-    fn size(members: usize) -> usize {
-        size_of::<Board>() + members * 2 * LINE
+    /// After the board, there is a line for each counter.
+    pub(crate) fn size(members: usize) -> usize {
+        size_of::<Board>() + members * LINE
     }
 
-    /// The memory for a barrier of so many members, to be given to each of them.
-    pub fn create(members: usize) -> io::Result<OwnedFd> {
-        let file = segment::create(Self::size(members))?;
-        segment::commit(&file, 0, Self::size(members))?;
-        Ok(file)
-    }
-
-    /// Joins as `member`. All members pass the same `places`.
+    /// Joins as `member`, in the memory of a [`crate::Stage`]. All members pass the same `places`.
     pub fn join(file: impl AsFd, places: &[Place], member: usize) -> io::Result<Self> {
         let (mut paths, counters) = plan(places);
         let segment = Segment::map(file, Self::size(places.len()))?;
-        Ok(Self { segment, path: paths.swap_remove(member).into(), flat: counters == 1 })
+        Ok(Self {
+            segment,
+            path: paths.swap_remove(member).into(),
+            flat: counters == 1,
+            words: places.len().div_ceil(64),
+        })
     }
 
     #[inline(always)]
@@ -109,12 +135,6 @@ impl BarrierFlags {
     #[inline(always)]
     fn count(&self, counter: Counter) -> &AtomicU64 {
         self.word(Self::size(counter.index))
-    }
-
-    /// The word with `member`'s sleep bit, and that bit.
-    #[inline(always)]
-    fn sleep_bit(&self, member: usize) -> (&AtomicU64, u64) {
-        (self.word(Self::size(member / 64) + LINE), 1 << (member % 64))
     }
 
     /// Arrives for `round`, and says whether everyone else already had.
@@ -149,25 +169,10 @@ impl BarrierFlags {
         self.segment.released.0.load(Acquire) >= round
     }
 
-    /// Says that `member` has to be woken. It then looks at the round once more.
-    pub fn fall_asleep(&self, member: usize) {
-        let (word, bit) = self.sleep_bit(member);
-        word.fetch_or(bit, SeqCst);
-    }
-
-    /// Marks `member` awake. Of all who try, itself included, one is told that it was asleep.
-    #[inline]
-    pub fn rouse(&self, member: usize) -> bool {
-        weft_fabric::barrier::light();
-        let (word, bit) = self.sleep_bit(member);
-        word.load(Relaxed) & bit != 0 && word.fetch_and(!bit, SeqCst) & bit != 0
-    }
-
-    /// Whether any of so many members is asleep.
-    #[inline]
-    pub fn has_sleepers(&self, members: usize) -> bool {
-        weft_fabric::barrier::light();
-        (0..members).step_by(64).any(|member| self.sleep_bit(member).0.load(Relaxed) != 0)
+    /// A bit for each member that sleeps in the barrier.
+    #[inline(always)]
+    pub fn sleepers(&self) -> SleepBits<'_> {
+        SleepBits(&self.segment.sleepers[..self.words])
     }
 
     /// Tells everyone that no further round can end, with a number that says why.
@@ -205,7 +210,7 @@ mod tests {
     #[test]
     fn only_the_last_arrival_completes_a_round() {
         for (members, caches) in [(1, 1), (2, 2), (5, 3), (9, 1), (13, 13), (70, 1), (130, 12)] {
-            let (places, file) = (places(members, caches), BarrierFlags::create(members as usize).unwrap());
+            let (places, file) = (places(members, caches), crate::Stage::create(members as usize).unwrap());
             let mut views: Vec<_> =
                 (0..places.len()).map(|member| BarrierFlags::join(&file, &places, member).unwrap()).collect();
             for round in 1..4 {

@@ -25,6 +25,7 @@ mod route;
 mod run;
 mod segment;
 mod shared;
+mod stage;
 
 /// What the lock-free modules are built from. The model-checking tests substitute their own.
 mod sync {
@@ -35,7 +36,8 @@ mod sync {
 
 pub use connector::{Shm, open};
 pub use endpoint::ShmEndpoint;
-pub use flags::BarrierFlags;
+pub use flags::{BarrierFlags, SleepBits};
 pub use lookout::Lookout;
 pub use mappable::Mappable;
 pub use mapping::{Mapping, Whereabouts};
+pub use stage::{Obstacle, Stage};

@@ -6,16 +6,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use zerocopy::IntoBytes;
 
-use crate::collective::Failure;
 use crate::engine::Engine;
 use crate::inspect::{Cause, Vigil};
 use crate::job::TIME_BEFORE_EXPLAINING;
 use crate::log;
 use crate::members::{Member, Members};
 use crate::service::{Errand, Identity, Meeting, PortRequest};
-use crate::{Element, Error, ErrorKind, Group, MemberId, Rank, Reduce, Result, Tag};
+use crate::{Error, ErrorKind, Group, MemberId, Rank, Result, Tag};
 
 // What a bridge's seed is turned into contexts for.
 const LEADERS: u64 = 0;
@@ -33,29 +31,6 @@ impl Sides {
     fn is_first(&self) -> bool {
         self.near.start == 0
     }
-
-    /// The rank among everyone of a member of the other side.
-    fn far(&self, rank: Rank) -> Rank {
-        Rank(rank.0 + if self.is_first() { self.near.end } else { 0 })
-    }
-
-    /// Ends a collective by giving our side what its first member has.
-    fn spread(&self, data: &mut [u8], so_far: Result<(), Failure>) -> Result<()> {
-        self.both
-            .within(self.near.clone(), data, None, so_far)
-            .map_err(|failure| failure.into_error(&self.both))
-    }
-}
-
-/// A member's part in [`Group::broadcast_across`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Across {
-    /// It sends.
-    Root,
-    /// Another member of its side sends.
-    Bystander,
-    /// It receives from this member of the other side.
-    From(Rank),
 }
 
 /// How the two sides' leaders talk before there is a bridge.
@@ -265,7 +240,7 @@ impl Group {
         }
     }
 
-    fn sides(&self, what: &str) -> Result<&Sides> {
+    pub(crate) fn sides(&self, what: &str) -> Result<&Sides> {
         self.sides.as_deref().ok_or_else(|| {
             ErrorKind::Bridge(format!("{what} needs a bridge, but this group has one side")).into()
         })
@@ -306,41 +281,6 @@ impl Group {
                 Rank(rank as u32),
             )
         }))
-    }
-
-    /// Copies one member's `data` to every member of the other side of a bridge. Every member calls this.
-    pub fn broadcast_across<T: Element>(&self, data: &mut [T], part: Across) -> Result<()> {
-        let sides = self.sides("a broadcast across")?;
-        let (both, data) = (&sides.both, data.as_mut_bytes());
-        match part {
-            Across::Root => both
-                .hand_over(Some((data, sides.far(Rank(0)))), None, Ok(()))
-                .map_err(|failure| failure.into_error(both)),
-            Across::Bystander => Ok(()),
-            Across::From(root) => {
-                self.link(root)?;
-                let so_far =
-                    both.hand_over(None, (self.rank() == 0).then_some((&mut *data, sides.far(root))), Ok(()));
-                sides.spread(data, so_far)
-            }
-        }
-    }
-
-    /// Gives each side the combination of the other's inputs.
-    pub(crate) fn allreduce_across(
-        &self,
-        sides: &Sides,
-        input: Option<&[u8]>,
-        output: &mut [u8],
-        reduce: &dyn Reduce,
-    ) -> Result<()> {
-        let mut ours = input.unwrap_or(output).to_vec();
-        let mut so_far = sides.both.within(sides.near.clone(), &mut ours, Some(reduce), Ok(()));
-        if self.rank() == 0 {
-            let far = sides.far(Rank(0));
-            so_far = sides.both.hand_over(Some((&ours, far)), Some((&mut *output, far)), so_far);
-        }
-        sides.spread(output, so_far)
     }
 
     /// Waits until the group's messages have been transferred and every member has called it, and drops the group.

@@ -51,6 +51,8 @@ pub enum ErrorKind {
     PeerFinished { me: Process, peer: Process },
     #[error("{me} waits for a message from any rank, but no other is left; the last was {last}")]
     NoSenderLeft { me: Process, last: Process },
+    #[error("{peer} could not do its part in a collective: it ran out of memory, or its reduction panicked")]
+    Faltered { peer: Process },
     #[error("this process has already finished its part in the job")]
     Finished,
     #[error("{name}={value:?} is not valid: {problem}")]

@@ -1,14 +1,14 @@
 //! A set of processes with a private space of messages.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use weft_fabric::{Buffer, LinkId};
 use weft_protocol::{ContextId, Envelope, Intent, Message, Mode, Receive};
 
 use crate::bridge::Sides;
-use crate::collective::Barrier;
+use crate::collective;
 use crate::engine::{Engine, LANES, Lane, LaneState};
 use crate::inspect::{Id, Listing};
 use crate::members::Members;
@@ -18,6 +18,8 @@ use crate::{Counters, ErrorKind, EventKind, Rank, Result, Tag};
 /// A context's low bits are its lane, and the next tells its collectives' messages from the application's.
 const COLLECTIVE: u64 = LANES as u64;
 pub(crate) const RESERVED_BITS: u64 = 2 * COLLECTIVE - 1;
+/// In the context of a collective, these bits are flipped by the number of its call.
+pub(crate) const CALL_BITS: u64 = (1 << 52) - (1 << 8);
 
 /// Processes that can exchange messages, numbered by [`Rank`]. MPI calls this a communicator.
 ///
@@ -36,8 +38,8 @@ pub struct Group {
     pub(crate) sides: Option<Box<Sides>>,
     /// The service thread knows who could satisfy a wildcard here.
     enrolled: AtomicBool,
-    pub(crate) barrier: Barrier,
     pub(crate) listing: Arc<Listing>,
+    pub(crate) collectives: OnceLock<Box<collective::State>>,
 }
 
 /// A message that recently began to leave or arrive.
@@ -56,8 +58,8 @@ pub struct Event {
 
 impl Group {
     fn new(engine: &'static Engine, context: ContextId, members: Arc<Members>, rank: Rank) -> Self {
-        let (lane, size, barrier) = (engine.lane_of(context), members.len() as u32, Barrier::default());
         let listing = Listing::new(engine, context, &members);
+        let (lane, size, collectives) = (engine.lane_of(context), members.len() as u32, OnceLock::new());
         Self {
             lane,
             context,
@@ -66,8 +68,8 @@ impl Group {
             members,
             sides: None,
             enrolled: AtomicBool::new(false),
-            barrier,
             listing,
+            collectives,
         }
     }
 

@@ -29,6 +29,7 @@
 //! | reach memory without its owner calling in | [`Group::window`], [`Window`] |
 //! | move the same large buffer often | [`Group::allocate`], [`Registered`] |
 //! | act together | [`Group::barrier`], [`Group::broadcast`], [`Group::allreduce`], [`Group::split`] |
+//! | act together while computing | [`Group::start`], [`Group::plan`] |
 //! | join separately started programs | [`Port`], [`Group::connect`], [`Group::merge`] |
 //! | find a program by name, or start one | [`Names`], [`Job::spawn`] |
 //!
@@ -62,14 +63,14 @@ mod window;
 
 pub use weft_fabric::{Fabric, Layout};
 pub use weft_launch::Program;
+pub use weft_protocol::schedule::Across;
 pub use weft_protocol::{Counters, EventKind, Rank, Tag};
 
 pub use crate::api::{
-    Any, Element, Failed, Message, Pending, Readable, Registered, Request, Scattered, Scope, Select, Stable,
-    Status, Strides, View, Window, Word, Writable, test_all, test_any, test_some, wait_all, wait_any,
-    wait_some,
+    Any, Element, Failed, InPlace, Message, Pending, Planned, Readable, Registered, Request, Scattered,
+    Scope, Select, Stable, Status, Strides, View, Window, Word, Writable, test_all, test_any, test_some,
+    wait_all, wait_any, wait_some,
 };
-pub use crate::bridge::Across;
 pub use crate::collective::{Number, Op, Reduce, reduction};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::group::{Event, Group};

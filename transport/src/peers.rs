@@ -42,6 +42,8 @@ pub struct Note {
     pub fabric: Option<String>,
     /// Why it is lost, if it is.
     pub loss: Option<String>,
+    /// Why it is lost, as a member of a collective has passed that on.
+    pub hearsay: Option<String>,
     /// It has said goodbye.
     pub finished: bool,
 }
@@ -66,6 +68,7 @@ impl Peers {
             job: None,
             fabric: None,
             loss: None,
+            hearsay: None,
             finished: false,
         }
     }

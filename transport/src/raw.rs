@@ -7,8 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use weft_fabric::{Buffer, Span};
 pub use weft_protocol::Mode;
+pub use weft_protocol::schedule::{Blocks, Collective};
 use weft_protocol::{Claimed, Intent, Outcome, Phase, Receive, Report};
 
+pub use crate::collective::{Plan, perform};
 use crate::engine::{Command, EVERYWHERE, Keepsake, Lane, Patience, Slot, Spent, Watcher};
 pub use crate::window::{Change, Lock, Memory, Reductions, Transfer, Window};
 use crate::{Error, ErrorKind, Group, Rank, Result, Status, Tag};
@@ -343,13 +345,20 @@ pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
         (Outcome::WindowClosed, _) => ErrorKind::WindowClosed { rank: source },
         (Outcome::Refused, _) => ErrorKind::NotAttached { rank: source },
         (Outcome::Unknown, _) => ErrorKind::OutcomeUnknown { rank: source },
+        (Outcome::Spoiled, None) => {
+            ErrorKind::Buffer("the members of a collective gave it different sizes".into())
+        }
+        (Outcome::Spoiled, Some(note)) => ErrorKind::Faltered { peer: note.process },
         (_, None) => ErrorKind::NoSenderLeft { me, last: engine.peers.report(engine.peers.last_gone()) },
         (outcome, Some(note)) if note.finished || outcome == Outcome::PeerFinished && note.loss.is_none() => {
             ErrorKind::PeerFinished { me, peer: note.process }
         }
         (_, Some(note)) => {
-            let cause =
-                note.loss.clone().unwrap_or_else(|| "another member of the group reports it gone".into());
+            let cause = note
+                .loss
+                .clone()
+                .or(note.hearsay.clone())
+                .unwrap_or_else(|| "another member of the group reports it gone".into());
             ErrorKind::PeerLost { me, peer: engine.peers.report(note), cause }
         }
     }

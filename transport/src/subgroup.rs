@@ -45,6 +45,7 @@ impl Group {
     }
 
     /// Both sides of a bridge, or else the group itself.
+    #[inline(always)]
     pub(crate) fn everyone(&self) -> &Self {
         self.sides.as_ref().map_or(self, |sides| &sides.both)
     }

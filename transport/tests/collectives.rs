@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use common::{job, jobs, noise};
 use rustix::time::{ClockId, clock_gettime};
-use weft_transport::{Any, ErrorKind, Group, Op, Result};
+use weft_transport::{Any, ErrorKind, Group, InPlace, Op, Rank, Result};
 
 const SIZES: &[u32] = &[1, 2, 3, 5, 8, 13];
 
@@ -129,6 +129,116 @@ fn members_that_disagree_on_a_size_are_told_so() {
         let mut data = vec![0_u32; if world.rank() == 3 { 2 } else { 1 }];
         let error = world.allreduce_in_place(&mut data, Op::Sum).unwrap_err();
         assert!(matches!(error.kind(), ErrorKind::Buffer(_)), "{error}");
+        world.barrier()
+    });
+}
+
+#[test]
+fn members_that_disagree_in_shared_memory_are_told_so_and_can_go_on() {
+    job(3, |world| {
+        (0..20).try_for_each(|_| world.barrier())?;
+        for count in [2, 100] {
+            let mut data = vec![1_u32; if world.rank() == 1 { count } else { 1 }];
+            let error = world.allreduce_in_place(&mut data, Op::Sum).unwrap_err();
+            assert!(matches!(error.kind(), ErrorKind::Buffer(_)), "{error}");
+            let mut one = [1];
+            world.allreduce_in_place(&mut one, Op::Sum)?;
+            assert_eq!(one, [3]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_root_that_runs_ahead_of_sleepers_overwrites_nothing() {
+    job(3, |world| {
+        for round in 0..300 {
+            if round % 50 == 10 * world.rank().0 {
+                sleep(Duration::from_millis(8));
+            }
+            let expected = noise(round.into(), [8, 8, 3000, 70_000][round as usize / 40 % 4]);
+            let mut data = if world.rank() == 0 { expected.clone() } else { vec![0; expected.len()] };
+            world.broadcast(&mut data, 0)?;
+            assert!(data == expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn rooted_and_uneven_collectives_give_each_member_its_part() {
+    job(4, |world| {
+        let me = world.rank().0;
+        for root in [0, 3, 1, 2] {
+            let (mut all, mut mine) = ([0; 4], [0]);
+            world.gather(&[me + 1], &mut all, root)?;
+            assert_eq!(all, if me == root { [1, 2, 3, 4] } else { [0; 4] });
+            world.scatter(&all, &mut mine, root)?;
+            assert_eq!(mine, [me + 1]);
+            world.reduce(&[me + 1], &mut mine, Op::Product, root)?;
+            assert_eq!(mine, [if me == root { 24 } else { me + 1 }]);
+            world.reduce_scatter(&[1, 2, 3, me], &mut mine, Op::Sum)?;
+            assert_eq!(mine[0], [4, 8, 12, 6][me as usize]);
+            world.scan(&[2], &mut mine, Op::Sum)?;
+            assert_eq!(mine, [2 * me + 2]);
+            world.exclusive_scan(&[3], &mut mine, Op::Sum)?;
+            assert_eq!(mine, [if me == 0 { 2 } else { 3 * me }]);
+
+            let (mut listed, count) = ([9; 6], me as usize);
+            world.allgather_counted(&vec![me; count], &mut listed, &[0, 1, 2, 3])?;
+            assert_eq!(listed, [1, 2, 2, 3, 3, 3]);
+            world.alltoall_counted(&vec![me * 2; 4 * count], &[count; 4], &mut listed, &[0, 1, 2, 3])?;
+            assert_eq!(listed, [2, 4, 4, 6, 6, 6]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn many_collectives_can_be_under_way_and_end_in_any_order() {
+    job(3, |world| {
+        let me = u64::from(world.rank().0);
+        let start = |number: u64| match number % 3 {
+            0 => world.start(vec![number + me; 1 << (number % 17)], InPlace::Allreduce(Op::Max.on::<u64>())),
+            1 => world.start(vec![number + me; 1 << (number % 17)], InPlace::Broadcast(Rank(2))),
+            _ => world.start(vec![number + me; 3], InPlace::Allgather),
+        };
+        let mut requests: Vec<_> = (0..200).map(|number| (number, start(number))).collect();
+        let mut planned = world.plan(vec![me], InPlace::Allreduce(Op::Sum.on::<u64>()))?;
+        world.barrier()?;
+        fastrand::Rng::with_seed(me).shuffle(&mut requests);
+        for (number, request) in requests {
+            assert_eq!(request.wait()?.0.last(), Some(&(number + 2)));
+        }
+        for expected in [3, 9, 27] {
+            planned = planned.start().wait()?.0;
+            assert_eq!(*planned, [expected]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_collective_goes_on_while_its_members_stay_away() {
+    job(3, |world| {
+        for count in [1, 1 << 20] {
+            let request = world.start(vec![1_u32; count], InPlace::Allreduce(Op::Sum.on::<u32>()));
+            // This makes no progress.
+            while !request.is_done() {
+                sleep(Duration::from_millis(5));
+            }
+            assert!(request.wait()?.0 == vec![3; count]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_reduction_that_panics_in_the_background_fails_the_collective_everywhere() {
+    job(2, |world| {
+        let fails = const { &weft_transport::reduction(|_: u8, _| std::panic::resume_unwind(Box::new(()))) };
+        let error = world.start(vec![0_u8], InPlace::Allreduce(fails)).wait().unwrap_err().error;
+        assert!(matches!(error.kind(), ErrorKind::Faltered { .. }), "{error}");
         world.barrier()
     });
 }

@@ -8,7 +8,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use common::{alone, job, noise, variant};
-use weft_transport::{Any, Error, ErrorKind, Group, Job, Op};
+use weft_transport::{Any, Error, ErrorKind, Group, InPlace, Job, Op};
 
 #[test]
 fn waiting_for_a_rank_that_has_finished_names_both() {
@@ -27,6 +27,7 @@ fn waiting_for_a_rank_that_has_finished_names_both() {
         named(world.ssend(&0_u8, 1, 0).unwrap_err());
         named(world.barrier().unwrap_err());
         named(world.allreduce_in_place(&mut [0], Op::Sum).unwrap_err());
+        named(world.start(vec![0], InPlace::Allreduce(Op::Sum.on::<i32>())).wait().unwrap_err().error);
         named(futures::executor::block_on(world.irecv(vec![0_u8], 1, 0)).unwrap_err().error);
         // What it sent is still there, and a receive that is only tested and then cancelled is no error.
         assert!(world.rank() == 2 || world.recv_vec::<u8>(1, 1)?.0 == noise(0, 5000));

@@ -53,9 +53,19 @@ impl<const WRITABLE: bool> Address<WRITABLE> {
         // SAFETY: `accept` was promised the memory that the call's other arguments describe.
         unsafe { Data::new(self.start, self.name, count.get()?.saturating_mul(blocks), datatype) }
     }
-}
 
-impl Input {
+    /// A block of `count` elements, `offset` bytes into the buffer.
+    pub fn holding_at(self, offset: isize, count: usize, datatype: DatatypeHandle) -> Result<Data<WRITABLE>> {
+        // An offset from `MPI_BOTTOM` may be an address, but not one in the first page.
+        let suspect = self.start.addr() == abi::IN_PLACE || self.start.is_null() && offset < 4096;
+        // SAFETY: as for `holding_blocks`.
+        let at = |start| unsafe { Data::new(start, self.name, count, datatype) };
+        if suspect {
+            at(self.start)?;
+        }
+        at(self.start.wrapping_offset(offset))
+    }
+
     /// `None` for `MPI_IN_PLACE`.
     #[inline(always)]
     pub fn unless_in_place(self) -> Option<Self> {

@@ -2,6 +2,7 @@
 //! `mpi.h` and the `mpi` module derive.
 
 mod attribute;
+mod blocks;
 mod buffer;
 mod callbacks;
 mod collective;
@@ -13,6 +14,7 @@ mod dynamic;
 mod entry;
 mod environment;
 mod errors;
+mod forms;
 mod fortran;
 #[cfg(test)]
 mod fortran_header;
@@ -21,10 +23,13 @@ mod group;
 pub mod header;
 mod info;
 mod legacy;
+mod neighbourhood;
 mod numbers;
+mod op;
 mod pack;
 mod parameter;
 mod point_to_point;
+mod reduction;
 mod send_modes;
 mod text;
 mod topology;

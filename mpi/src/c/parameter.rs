@@ -18,7 +18,6 @@ use crate::handle::{
     CommHandle, DatatypeHandle, ErrhandlerHandle, GroupHandle, InfoHandle, OpHandle, RequestHandle,
 };
 use crate::info::Info;
-use crate::op::Op;
 use crate::status::{Status, StatusOut};
 
 /// A value that a function's body takes, as it is passed in the binding `B`.
@@ -169,7 +168,6 @@ parameters! {
     (raw: Option<QueryFunction>, _) -> Option<QueryFunction> { Ok(raw) }
     (raw: Option<FreeFunction>, _) -> Option<FreeFunction> { Ok(raw) }
     (raw: Option<CancelFunction>, _) -> Option<CancelFunction> { Ok(raw) }
-    (raw: OpHandle, _) -> Op { Op::resolve(raw) }
 
     (raw: B::Count, name) -> Count { Ok(Self { value: raw.into(), name }) }
     (raw: B::Displacement, _) -> Displacement { Ok(Self(B::displacement(raw))) }

@@ -126,40 +126,42 @@ predefined! {
     "LONG_DOUBLE_INT" = 0x8c00_0004, long_double::located, Pair("LONG_DOUBLE", "INT");
     "2INT" = 0x4c00_0816, op::located::<i32>, Pair("INT", "INT");
 
-    "CHARACTER" = 0x4c00_011a, |_| None;
+    "CHARACTER" = 0x4c00_011a, op::integer::<c_char>;
     "INTEGER" = 0x4c00_041b, op::integer::<i32>;
     "INTEGER1" = 0x4c00_012d, op::integer::<i8>;
     "INTEGER2" = 0x4c00_022f, op::integer::<i16>;
     "INTEGER4" = 0x4c00_0430, op::integer::<i32>;
     "INTEGER8" = 0x4c00_0831, op::integer::<i64>;
-    "INTEGER16" = 0x4c00_1032, |_| None;
+    "INTEGER16" = 0x4c00_1032, op::integer::<i128>;
     "LOGICAL" = 0x4c00_041d, op::logical::<i32>;
     "LOGICAL1" = 0x4c00_0147, op::logical::<i8>;
     "LOGICAL2" = 0x4c00_0248, op::logical::<i16>;
     "LOGICAL4" = 0x4c00_0449, op::logical::<i32>;
     "LOGICAL8" = 0x4c00_084a, op::logical::<i64>;
-    "LOGICAL16" = 0x4c00_104b, |_| None;
+    "LOGICAL16" = 0x4c00_104b, op::logical::<i128>;
     "REAL" = 0x4c00_041c, op::real::<f32>;
     "DOUBLE_PRECISION" = 0x4c00_081f, op::real::<f64>;
-    "REAL2" = 0x4c00_0226, |_| None;
+    "REAL2" = 0x4c00_0226, op::half::real;
     "REAL4" = 0x4c00_0427, op::real::<f32>;
     "REAL8" = 0x4c00_0829, op::real::<f64>;
-    "REAL16" = 0x4c00_102b, |_| None;
+    "REAL16" = 0x4c00_102b, long_double::quad;
     "COMPLEX" = 0x4c00_081e, op::complex::<f32>, Complex;
     "DOUBLE_COMPLEX" = 0x4c00_1022, op::complex::<f64>, Complex;
-    "COMPLEX4" = 0x4c00_042e, |_| None, Complex;
+    "COMPLEX4" = 0x4c00_042e, op::half::complex, Complex;
     "COMPLEX8" = 0x4c00_0828, op::complex::<f32>, Complex;
     "COMPLEX16" = 0x4c00_102a, op::complex::<f64>, Complex;
-    "COMPLEX32" = 0x4c00_202c, |_| None, Complex;
+    "COMPLEX32" = 0x4c00_202c, long_double::quad_complex, Complex;
     "2INTEGER" = 0x4c00_0820, op::located::<i32>, Pair("INTEGER", "INTEGER");
-    "2REAL" = 0x4c00_0821, |_| None, Pair("REAL", "REAL");
-    "2DOUBLE_PRECISION" = 0x4c00_1023, |_| None, Pair("DOUBLE_PRECISION", "DOUBLE_PRECISION");
+    "2REAL" = 0x4c00_0821, op::located_by::<f32, f32>, Pair("REAL", "REAL");
+    "2DOUBLE_PRECISION" = 0x4c00_1023, op::located_by::<f64, f64>, Pair("DOUBLE_PRECISION", "DOUBLE_PRECISION");
 
     // MPI 3 removed these, but MPICH has kept them.
     "LB" = 0x4c00_0010, |_| None, Marker { lower: true };
     "UB" = 0x4c00_0011, |_| None, Marker { lower: false };
 }
 
+/// The datatype of plain bytes.
+pub const BYTE: DatatypeHandle = DatatypeHandle(0x4c00_010d);
 /// The datatype of bytes that have been packed.
 pub const PACKED: DatatypeHandle = DatatypeHandle(0x4c00_010f);
 

@@ -1,12 +1,18 @@
-//! The predefined reduction operations, and the families of datatypes that each is defined on.
+//! Reduction operations, and the families of datatypes that each predefined one is defined on.
 
+pub mod half;
 pub mod long_double;
+mod user;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Sub};
+use std::sync::Arc;
 
 use weft_transport::{Element, Number, Reduce, reduction};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use self::user::UserReduction;
+pub use self::user::{UserFunction, UserOp};
+use crate::abi;
 use crate::datatype::{Datatype, predefined};
 use crate::error::{Error, Result, error};
 use crate::handle::{DatatypeHandle, Handle, OpHandle};
@@ -33,7 +39,7 @@ macro_rules! operations {
                 }
             }
 
-            fn name(self) -> &'static str {
+            pub fn name(self) -> &'static str {
                 [$(stringify!($name)),*][self as usize]
             }
         }
@@ -60,11 +66,64 @@ operations! {
     MaxLocated MAXLOC 0x5800_000c,
 }
 
+/// Any operation that a collective can be given.
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Predefined(Op),
+    User(UserOp),
+    /// `MPI_REPLACE` or `MPI_NO_OP`, by name. They combine nothing, and are only for accumulates.
+    OneSided(&'static str),
+}
+
+/// An [`Operation`] on one datatype.
+pub enum Bound {
+    Predefined(Reduction),
+    User(Arc<UserReduction>),
+}
+
+impl Operation {
+    #[inline(always)]
+    pub fn resolve(handle: OpHandle) -> Result<Self> {
+        match handle.index() {
+            Some(_) => UserOp::resolve(handle).map(Self::User),
+            None if handle == abi::REPLACE => Ok(Self::OneSided("REPLACE")),
+            None if handle == abi::NO_OP => Ok(Self::OneSided("NO_OP")),
+            None => Op::resolve(handle).map(Self::Predefined),
+        }
+    }
+
+    #[inline(always)]
+    pub fn bind(self, datatype: DatatypeHandle) -> Result<Bound> {
+        match self {
+            Self::Predefined(op) => op.on(datatype).map(Bound::Predefined),
+            Self::User(op) => op.on(datatype).map(Bound::User),
+            Self::OneSided(name) => Err(error!(Op, "MPI_{name} is only for one-sided accumulates")),
+        }
+    }
+}
+
+impl Bound {
+    #[inline(always)]
+    pub fn get(&self) -> &dyn Reduce {
+        match self {
+            Self::Predefined(reduction) => *reduction,
+            Self::User(reduction) => &**reduction,
+        }
+    }
+}
+
 impl Op {
+    /// On packed elements of a predefined datatype, or of one that is made of a single predefined one.
     #[inline(always)]
     pub fn on(self, datatype: DatatypeHandle) -> Result<Reduction> {
         let reduction = predefined::find(datatype).and_then(|predefined| (predefined.reductions)(self));
-        reduction.ok_or_else(move || self.undefined_for(datatype))
+        reduction.map_or_else(move || self.on_derived(datatype), Ok)
+    }
+
+    #[inline(never)]
+    fn on_derived(self, datatype: DatatypeHandle) -> Result<Reduction> {
+        let element = Datatype::resolve(datatype)?.element().and_then(predefined::find);
+        element.and_then(|element| (element.reductions)(self)).ok_or_else(|| self.undefined_for(datatype))
     }
 
     #[cold]
@@ -84,6 +143,7 @@ macro_rules! folding {
         Some(const { &reduction($fold) })
     };
 }
+use folding;
 
 pub fn integer<T>(op: Op) -> Option<Reduction>
 where
@@ -134,32 +194,44 @@ where
 {
     match op {
         Op::Sum => folding!(|[a, b]: [T; 2], [c, d]: [T; 2]| [a + c, b + d]),
-        Op::Product => folding!(|[a, b]: [T; 2], [c, d]: [T; 2]| [a * c - b * d, a * d + b * c]),
+        Op::Product => folding!(complex_product::<T>),
         _ => None,
     }
+}
+
+fn complex_product<T>([a, b]: [T; 2], [c, d]: [T; 2]) -> [T; 2]
+where
+    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
+{
+    [a * c - b * d, a * d + b * c]
 }
 
 /// A value and an index, once packed.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C, packed)]
-struct Located<T> {
+struct Located<T, I> {
     value: T,
-    index: i32,
+    index: I,
 }
 
-impl<T: Copy + PartialEq> Located<T> {
+impl<T: Copy + PartialEq, I: Copy + PartialOrd> Located<T, I> {
     /// The one whose value `beats` the other's, or in a tie has the lower index.
     fn best(self, other: Self, beats: impl Fn(&T, &T) -> bool) -> Self {
         let (mine, theirs) = (self.value, other.value);
-        if beats(&mine, &theirs) || mine == theirs && self.index < other.index { self } else { other }
+        if beats(&mine, &theirs) || mine == theirs && { self.index } < { other.index } { self } else { other }
     }
 }
 
-/// For pairs of a value of type `T` and an index.
+/// For pairs of a value of type `T` and an `int`.
 pub fn located<T: Element + PartialOrd>(op: Op) -> Option<Reduction> {
+    located_by::<T, i32>(op)
+}
+
+/// For pairs of a value of type `T` and an index of type `I`.
+pub fn located_by<T: Element + PartialOrd, I: Element + PartialOrd>(op: Op) -> Option<Reduction> {
     match op {
-        Op::MinLocated => folding!(|a: Located<T>, b| a.best(b, T::lt)),
-        Op::MaxLocated => folding!(|a: Located<T>, b| a.best(b, T::gt)),
+        Op::MinLocated => folding!(|a: Located<T, I>, b| a.best(b, T::lt)),
+        Op::MaxLocated => folding!(|a: Located<T, I>, b| a.best(b, T::gt)),
         _ => None,
     }
 }

@@ -65,7 +65,7 @@ CASE(bad_datatypes_and_operations_are_refused, .ranks = 1) {
     MPI_Type_contiguous(1, MPI_INT, &type);
     FAILS(MPI_Send(&value, 1, type, 0, 0, WORLD), MPI_ERR_TYPE, "has not been committed");
     MPI_Type_commit(&type);
-    FAILS(MPI_Allreduce(&rank, &value, 1, type, MPI_SUM, WORLD), MPI_ERR_OP, "derived datatype");
+    FAILS(MPI_Allreduce(&rank, &value, 1, type, MPI_MINLOC, WORLD), MPI_ERR_OP, "derived datatype");
     freed = type;
     MPI_Type_free(&type);
     FAILS(MPI_Send(&value, 1, freed, 0, 0, WORLD), MPI_ERR_TYPE, "has been freed");

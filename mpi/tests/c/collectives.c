@@ -132,3 +132,39 @@ CASE(every_operation_works_on_every_type_it_is_defined_for, .ranks = 3) {
 #define EXTREMES(type, T) LOCATES(type, T, MPI_MINLOC, <=) LOCATES(type, T, MPI_MAXLOC, >=)
 
 CASE(minloc_and_maxloc_break_ties_by_the_lowest_index, .ranks = 3) { PAIRS(EXTREMES) }
+
+CASE(uneven_blocks_go_where_their_displacements_say, .ranks = 3) {
+    int counts[3] = {1, 2, 3}, backwards[3] = {5, 3, 0}, all[6] = {0}, *mine = counting(3, backwards[rank]);
+    MPI_Gatherv(mine, counts[rank], MPI_INT, all, counts, backwards, MPI_INT, 1, WORLD);
+    CHECK(rank != 1 || counts_from(all, 6, 0));
+    memset(mine, 0, 3 * sizeof *mine);
+    MPI_Scatterv(all, counts, backwards, MPI_INT, mine, counts[rank], MPI_INT, 1, WORLD);
+    CHECK(counts_from(mine, counts[rank], backwards[rank]));
+
+    MPI_Datatype ends = committed_vector(2, 1, 4, MPI_INT), types[3] = {ends, ends, ends};
+    int ones[3] = {1, 1, 1}, bytes[3] = {0, 4, 8}, *mixed = counting(7, 10 * rank);
+    MPI_Alltoallw(MPI_IN_PLACE, NULL, NULL, NULL, mixed, ones, bytes, types, WORLD);
+    for (int r = 0; r < 3; r++) CHECK(mixed[r] == 10 * r + rank && mixed[r + 4] == mixed[r] + 4);
+    free(mine), free(mixed);
+}
+
+CASE(a_neighbour_on_both_sides_is_told_apart, .ranks = 2) {
+    MPI_Comm grid;
+    MPI_Cart_create(WORLD, 2, (int[]){2, 1}, (int[]){true, false}, false, &grid);
+    int *out = counting(4, 10 * rank), in[4] = {-1, -1, -1, -1};
+    MPI_Neighbor_alltoall(out, 1, MPI_INT, in, 1, MPI_INT, grid);
+    CHECK(in[0] == 11 - 10 * rank && in[1] == 10 - 10 * rank && in[2] == -1 && in[3] == -1);
+    free(out);
+}
+
+CASE(each_side_of_an_intercommunicator_gets_the_others_blocks, .ranks = 5) {
+    MPI_Comm side, inter;
+    int high = rank >= 2, first = high ? 0 : 2, others = high ? 2 : 3, all[3], in[3], sum = 0;
+    MPI_Comm_split(WORLD, high, 0, &side);
+    MPI_Intercomm_create(side, 0, WORLD, first, 0, &inter);
+    MPI_Allgather(&rank, 1, MPI_INT, all, 1, MPI_INT, inter);
+    MPI_Alltoall(all, 1, MPI_INT, in, 1, MPI_INT, inter);
+    CHECK(counts_from(all, others, first) && in[0] == rank && in[others - 1] == rank);
+    MPI_Reduce(&rank, &sum, 1, MPI_INT, MPI_SUM, high ? 1 : rank == 1 ? MPI_ROOT : MPI_PROC_NULL, inter);
+    CHECK(sum == (rank == 1 ? 9 : 0));
+}

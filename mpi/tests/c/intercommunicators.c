@@ -86,8 +86,8 @@ CASE(calls_on_the_wrong_kind_of_communicator_say_so, .ranks = 5) {
     return_errors();
     MPI_Comm inter = bridge(), made;
     int values[5];
-    FAILS(MPI_Allgather(&me, 1, MPI_INT, values, 1, MPI_INT, inter), MPI_ERR_COMM, "MPI_Intercomm_merge");
-    FAILS(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, values, 1, MPI_INT, inter), MPI_ERR_COMM, "intercommunicator");
+    FAILS(MPI_Scan(&me, values, 1, MPI_INT, MPI_SUM, inter), MPI_ERR_COMM, "MPI_Intercomm_merge");
+    FAILS(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, values, 1, MPI_INT, inter), MPI_ERR_BUFFER, "intercommunicator");
     FAILS(MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_INT, MPI_SUM, inter), MPI_ERR_BUFFER, "MPI_IN_PLACE");
     FAILS(MPI_Comm_accept("", MPI_INFO_NULL, 0, inter, &made), MPI_ERR_COMM, "intercommunicator");
     FAILS(MPI_Send(NULL, 0, MPI_INT, others, 0, inter), MPI_ERR_RANK, "remote ranks");

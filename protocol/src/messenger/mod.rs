@@ -215,6 +215,16 @@ impl Messenger {
         self.do_chores(endpoint);
     }
 
+    /// Takes on an operation that is carried out elsewhere. It cannot be cancelled.
+    pub fn adopt(&mut self, operation: &Operation) {
+        operation.set_place(Place::Arriving);
+    }
+
+    /// Ends an operation that was adopted.
+    pub fn conclude(&mut self, operation: &Operation, report: Report) {
+        self.notices.finish(operation, report);
+    }
+
     /// Whether some transfer will stall unless [`Self::progress`] is called.
     #[inline]
     pub fn is_busy(&self) -> bool {

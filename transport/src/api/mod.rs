@@ -1,7 +1,9 @@
 //! The safe interface to point-to-point messages and one-sided access.
 
 mod buffers;
+mod collectives;
 mod messaging;
+mod planned;
 mod registered;
 mod request;
 mod scope;
@@ -10,6 +12,7 @@ mod window;
 
 pub use self::buffers::{Element, Readable, Stable, Writable};
 pub use self::messaging::{Any, Message, Select, Status};
+pub use self::planned::{InPlace, Planned};
 pub use self::registered::Registered;
 pub use self::request::{Failed, Request, test_all, test_any, test_some, wait_all, wait_any, wait_some};
 pub use self::scope::{Pending, Scope};

@@ -1,145 +1,162 @@
 //! Operations that every member of a group calls, in the same order.
+//!
+//! The algorithms are the protocol's schedules. A `Run` takes their steps at once, and a [`Plan`] keeps them.
 
 mod barrier;
+mod check;
+mod failure;
+mod flight;
+mod host;
+mod plan;
 mod reduce;
 mod run;
+mod scratch;
+mod task;
 
-use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use weft_fabric::Span;
-use weft_protocol::schedule::{self, Space, Step};
-use zerocopy::IntoBytes;
+use weft_fabric::Buffer;
+use weft_protocol::schedule::{self, Blocks, Collective, Operator, Roster, Steps};
 
-pub(crate) use self::barrier::Barrier;
+use self::barrier::Barrier;
+use self::flight::Channel;
+use self::host::Host;
+pub use self::plan::Plan;
 pub use self::reduce::{Number, Op, Reduce, reduction};
-pub(crate) use self::run::Failure;
 use self::run::Run;
-use crate::{Element, ErrorKind, Group, Rank, Result};
+pub(crate) use self::task::Running;
+use crate::{Group, Result};
 
-fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(ErrorKind::Buffer(problem()).into()) }
+/// Shared memory costs a file and mappings in every member, so a group's first few calls use messages instead.
+const CALLS_BY_MESSAGE: u64 = 8;
+/// The number of the call that sets that memory up. Others' numbers begin at 4.
+const SETTING_UP: u64 = 1;
+const NO_OPERATOR: Operator = Operator { element: 1, commutes: true };
+
+/// What a group's collectives need, from the first on. In a bridge it describes our side.
+pub(crate) struct State {
+    roster: Roster,
+    /// How many have blocked, and how many have been planned. Only the latter stay under way, so they are counted
+    /// apart, and their numbers last.
+    calls: [AtomicU64; 2],
+    /// How much shared memory would have been worth so far.
+    demand: AtomicU64,
+    host: OnceLock<Option<Box<Host>>>,
+    barrier: Barrier,
+}
+
+impl State {
+    /// The memory shared with our neighbours, for a blocking call that counts as `weight` calls.
+    #[inline(always)]
+    fn host(&self, group: &Group, weight: u64) -> Option<&Host> {
+        self.host.get().map_or_else(|| self.consider_sharing(group, weight), Option::as_deref)
+    }
+
+    #[cold]
+    fn consider_sharing(&self, group: &Group, weight: u64) -> Option<&Host> {
+        if self.demand.fetch_add(weight, Relaxed) + weight <= CALLS_BY_MESSAGE {
+            return None;
+        }
+        let near = self.roster.neighbours();
+        let channel = group.everyone().channel(SETTING_UP);
+        let allgather = |bytes: &mut [u8]| {
+            let all = weft_fabric::Span::new(bytes.as_mut_ptr(), bytes.len());
+            // SAFETY: the bytes are borrowed.
+            unsafe { Run::attempt(channel, None, None, Ok(()), |run| schedule::pool(run, near, all)) }.is_ok()
+        };
+        let share = || {
+            (near.size > 1 && group.sides.is_none()).then(|| Host::share(group, near, allgather)).flatten()
+        };
+        self.host.get_or_init(|| share().map(Box::new)).as_deref()
+    }
 }
 
 impl Group {
-    /// Copies the root's `data` to every member's.
-    pub fn broadcast<T: Element>(&self, data: &mut [T], root: impl Into<Rank>) -> Result<()> {
-        let (root, len) = (root.into(), size_of_val(data));
-        self.require_one_side("a broadcast from a rank")?;
-        self.link(root)?;
-        Run::new(self, &[], data.as_mut_bytes())
-            .perform(|seat, step| schedule::broadcast(seat, root.0, len, step))
+    #[inline(always)]
+    fn next_call(&self, planned: bool) -> (&State, Channel<'_>) {
+        let state = self.collectives.get_or_init(|| self.first_call());
+        let calls = &state.calls[usize::from(planned)];
+        let number = calls.load(Relaxed) + 1;
+        calls.store(number, Relaxed);
+        // A bridge's calls are told from those of both its sides as one.
+        (
+            state,
+            self.everyone().channel(4 * number + 2 * u64::from(planned) + u64::from(self.sides.is_some())),
+        )
     }
 
-    /// [`Self::broadcast`] of bytes whose number only the root knows.
-    pub(crate) fn broadcast_vec(&self, bytes: &mut Vec<u8>, root: Rank) -> Result<()> {
-        let mut len = [bytes.len()];
-        self.broadcast(&mut len, root)?;
-        bytes.resize(len[0], 0);
-        self.broadcast(bytes, root)
+    #[cold]
+    fn first_call(&self) -> Box<State> {
+        let (all, base) = (self.everyone(), self.everyone().rank().0 - self.rank().0);
+        let nodes = all.members[base as usize..][..self.size() as usize].iter().map(|member| member.node);
+        let roster = Roster::new(base, self.rank().0, nodes);
+        Box::new(State {
+            roster,
+            calls: Default::default(),
+            demand: 0.into(),
+            host: OnceLock::new(),
+            barrier: Barrier::default(),
+        })
     }
 
-    /// Puts each member's `input`, in rank order, in every member's `output`.
-    pub fn allgather<T: Element>(&self, input: &[T], output: &mut [T]) -> Result<()> {
-        self.require_one_side("an allgather")?;
-        let (count, size) = (input.len(), self.size() as usize);
-        require(count.checked_mul(size) == Some(output.len()), || {
-            format!("an allgather of {count} elements from {size} members cannot fill {}", output.len())
-        })?;
-        output[self.rank().index() * count..][..count].copy_from_slice(input);
-        Run::new(self, &[], output.as_mut_bytes())
-            .perform(|seat, step| schedule::allgather(seat, size_of_val(input), step))
-    }
-
-    /// Sends the `n`th equal share of `input` to member `n`, and puts what that member sent in the same share
-    /// of `output`.
-    pub fn alltoall<T: Element>(&self, input: &[T], output: &mut [T]) -> Result<()> {
-        self.require_one_side("an alltoall")?;
-        let size = self.size() as usize;
-        require(input.len() == output.len() && input.len().is_multiple_of(size), || {
-            format!(
-                "{} elements in and {} out cannot be shared equally by {size} members",
-                input.len(),
-                output.len()
-            )
-        })?;
-        let each = size_of_val(input) / size;
-        Run::new(self, input.as_bytes(), output.as_mut_bytes())
-            .perform(|seat, step| schedule::alltoall(seat, each, step))
-    }
-
-    /// Combines every member's `input`, element by element, into every member's `output`.
-    ///
-    /// Every member gets the same bits, on every run with the same number of members and elements. In a
-    /// bridge, each side gets the combination of the other's inputs.
-    pub fn allreduce<T: Number>(&self, input: &[T], output: &mut [T], op: Op) -> Result<()> {
-        self.allreduce_with(Some(input.as_bytes()), output.as_mut_bytes(), op.on::<T>())
-    }
-
-    /// [`Self::allreduce`] with one buffer for both.
-    pub fn allreduce_in_place<T: Number>(&self, data: &mut [T], op: Op) -> Result<()> {
-        self.allreduce_with(None, data.as_mut_bytes(), op.on::<T>())
-    }
-
-    /// [`Self::allreduce`] on bytes, with any [`reduction`]. With no `input`, the output is the input too.
-    pub fn allreduce_with(&self, input: Option<&[u8]>, output: &mut [u8], reduce: &dyn Reduce) -> Result<()> {
-        let (len, element) = (output.len(), reduce.element_size().max(1));
-        require(input.is_none_or(|input| input.len() == len) && len.is_multiple_of(element), || {
-            format!(
-                "{} bytes cannot be reduced into {len} as elements of {element}",
-                input.map_or(len, <[u8]>::len)
-            )
-        })?;
-        if let Some(sides) = &self.sides {
-            return self.allreduce_across(sides, input, output, reduce);
-        }
-        let source = if input.is_some() { Space::Input } else { Space::Output };
-        let run = Run::new(self, input.unwrap_or_default(), output).reducing(reduce);
-        run.perform(|seat, step| schedule::allreduce(seat, source, len / element, element, step))
-    }
-
-    /// Sends to one member and receives from one as part of a collective, passing on any earlier failure.
-    pub(crate) fn hand_over(
+    #[inline(always)]
+    fn schedule(
         &self,
-        send: Option<(&[u8], Rank)>,
-        receive: Option<(&mut [u8], Rank)>,
-        so_far: Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        let ((input, to), (output, from)) = (send.unzip(), receive.unzip());
-        let (input, output) = (input.unwrap_or_default(), output.unwrap_or_default());
-        let (sent, received) = (Space::Input.at(0..input.len()), Space::Output.at(0..output.len()));
-        let steps = [
-            from.map(|from| Step::Receive(from.0, received)),
-            to.map(|to| Step::Send(to.0, sent)),
-            Some(Step::Wait),
-        ];
-        Run::new(self, input, output)
-            .after(so_far)
-            .attempt(|_, step| steps.into_iter().flatten().for_each(step))
-    }
-
-    /// Among these ranks alone, combines `data`, or with no reduction broadcasts it from the first.
-    pub(crate) fn within(
-        &self,
-        ranks: Range<u32>,
-        data: &mut [u8],
+        call: &Collective,
+        steps: &mut impl Steps,
+        state: &State,
         reduce: Option<&dyn Reduce>,
-        so_far: Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        let (me, len) = (self.rank().0 - ranks.start, data.len());
-        let ranks: Vec<Rank> = ranks.map(Rank).collect();
-        let run = Run::new(self, &[], data).among(&ranks, me).after(so_far);
-        match reduce {
-            None => run.attempt(|seat, step| schedule::broadcast(seat, 0, len, step)),
-            Some(reduce) => {
-                let element = reduce.element_size().max(1);
-                run.reducing(reduce).attempt(|seat, step| {
-                    schedule::allreduce(seat, Space::Output, len / element, element, step)
-                })
-            }
+    ) {
+        let describe = |reduce: &dyn Reduce| Operator {
+            element: reduce.element_size().max(1),
+            commutes: reduce.commutes(),
+        };
+        let op = reduce.map_or(NO_OPERATOR, describe);
+        if self.sides.is_none() {
+            return call.schedule(steps, &state.roster, op);
         }
+        let first = if state.roster.everyone().rank(0) == 0 { self.size() } else { 0 };
+        { *call }.schedule_across(steps, &state.roster, first..first + self.peers(), op);
     }
 }
 
-fn span(bytes: &[u8]) -> Span {
-    Span::new(bytes.as_ptr(), bytes.len())
+/// Takes part in a collective, and returns when our part is over. A reduction needs `reduce`.
+///
+/// # Safety
+/// The inputs are readable and the outputs writable, and nothing else writes either meanwhile. They overlap only
+/// as [`Collective`] allows.
+#[inline(always)]
+pub unsafe fn perform(group: &Group, call: &Collective, reduce: Option<&dyn Reduce>) -> Result<()> {
+    // An alltoall by message would make a link between every two members.
+    let weight = match call {
+        Collective::Barrier => return group.barrier(),
+        Collective::Alltoall { output: Blocks::Even(..), .. } => group.size().into(),
+        Collective::Alltoall { .. } | Collective::Exchange { .. } | Collective::Scan { .. } => 0,
+        _ => 1,
+    };
+    group.check(call, reduce)?;
+    let (state, channel) = group.next_call(false);
+    let host = if weight > 0 { state.host(group, weight) } else { None };
+    // SAFETY: the caller's promise.
+    unsafe {
+        Run::attempt(
+            channel,
+            host,
+            reduce,
+            Ok(()),
+            #[inline(always)]
+            |run| group.schedule(call, run, state, reduce),
+        )
+    }
+    .map_err(|failure| failure.into_error(channel))
+}
+
+pub(crate) fn buffer<T>(data: &[T]) -> Buffer {
+    Buffer::contiguous(data.as_ptr().cast(), size_of_val(data))
+}
+
+pub(crate) fn buffer_mut<T>(data: &mut [T]) -> Buffer {
+    Buffer::contiguous(data.as_mut_ptr().cast(), size_of_val(data))
 }

@@ -1,20 +1,50 @@
 //! Ways to combine the members' data.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::{Add, Mul};
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use weft_fabric::Span;
 
 use crate::Element;
 
-/// Combines arrays element by element. The operation must be associative and commutative.
+/// How many bytes are read before any is written, which lets one loop be vectorised however its arrays alias.
+const BLOCK: usize = 128;
+
+/// Combines arrays element by element. The operation must be associative.
 pub trait Reduce: Sync {
     /// The number of bytes in an element.
     fn element_size(&self) -> usize;
 
-    /// Replaces each element of `right` by its combination with that of `left`. Neither need be aligned.
-    fn combine(&self, left: &[u8], right: &mut [u8]);
+    /// Whether the members' operands may be taken out of rank order.
+    fn commutes(&self) -> bool {
+        true
+    }
+
+    /// Whether only the application's threads may run it. Weft's own then leaves it for the next test or wait.
+    fn needs_application(&self) -> bool {
+        false
+    }
+
+    /// Combines each element of `left` with that of `right`, into `into`.
+    ///
+    /// # Safety
+    /// All three are valid and equally long. `into` is either one of the others, or apart from both. None need
+    /// be aligned.
+    unsafe fn combine_into(&self, left: Span, right: Span, into: Span);
+
+    /// Replaces each element of `right` by its combination with that of `left`.
+    fn combine(&self, left: &[u8], right: &mut [u8]) {
+        let len = left.len().min(right.len());
+        let right = Span::new(right.as_mut_ptr(), len);
+        // SAFETY: both are borrowed, and so apart.
+        unsafe { self.combine_into(Span::new(left.as_ptr(), len), right, right) }
+    }
 }
 
 /// A [`Reduce`] that applies `function` to each pair of elements, with vector instructions where it can.
+/// The function must be commutative too.
 ///
 /// ```
 /// # use zerocopy::IntoBytes;
@@ -35,19 +65,33 @@ struct Elementwise<T, F> {
 
 impl<T: Element, F: Fn(T, T) -> T> Elementwise<T, F> {
     #[inline(always)]
-    fn apply(&self, left: &[u8], right: &mut [u8]) {
-        let read = |bytes: &[u8]| {
-            T::read_from_bytes(bytes).unwrap_or_else(|_| unreachable!("a chunk is one element"))
-        };
-        for (left, right) in left.chunks_exact(size_of::<T>()).zip(right.chunks_exact_mut(size_of::<T>())) {
-            right.copy_from_slice((self.function)(read(left), read(right)).as_bytes());
+    unsafe fn apply(&self, left: Span, right: Span, into: Span) {
+        let (count, per_block) = (into.len / size_of::<T>().max(1), (BLOCK / size_of::<T>().max(1)).max(1));
+        let [left, right, into] = [left, right, into].map(|span| span.pointer().cast::<T>());
+        let in_blocks = if BLOCK.is_multiple_of(size_of::<T>()) { count - count % per_block } else { 0 };
+        // SAFETY: every element is among those that the caller vouches for, and any bytes are valid ones.
+        unsafe {
+            let result =
+                |index| (self.function)(left.add(index).read_unaligned(), right.add(index).read_unaligned());
+            for first in (0..in_blocks).step_by(per_block) {
+                let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
+                let results = block.as_mut_ptr().cast::<T>();
+                (0..per_block).for_each(|index| results.add(index).write_unaligned(result(first + index)));
+                into.add(first).cast::<MaybeUninit<[u8; BLOCK]>>().write(block);
+            }
+            // The barrier keeps the compiler from vectorising this too, which would treble the code.
+            (in_blocks..count).for_each(|index| {
+                into.add(index).write_unaligned(result(index));
+                compiler_fence(Ordering::SeqCst);
+            });
         }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    fn apply_wide(&self, left: &[u8], right: &mut [u8]) {
-        self.apply(left, right);
+    unsafe fn apply_wide(&self, left: Span, right: Span, into: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.apply(left, right, into) };
     }
 }
 
@@ -56,13 +100,14 @@ impl<T: Element, F: Fn(T, T) -> T + Sync> Reduce for Elementwise<T, F> {
         size_of::<T>()
     }
 
-    fn combine(&self, left: &[u8], right: &mut [u8]) {
+    unsafe fn combine_into(&self, left: Span, right: Span, into: Span) {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            // SAFETY: the processor has the feature.
-            return unsafe { self.apply_wide(left, right) };
+        if into.len >= BLOCK && is_x86_feature_detected!("avx2") {
+            // SAFETY: the caller's promise, and the processor has the feature.
+            return unsafe { self.apply_wide(left, right, into) };
         }
-        self.apply(left, right);
+        // SAFETY: the caller's promise.
+        unsafe { self.apply(left, right, into) };
     }
 }
 

@@ -6,18 +6,20 @@ use weft_fabric::heap::{self, Heap};
 use weft_fabric::{Buffer, Endpoint, Link, LinkId, Span};
 use weft_protocol::{
     Claimed, ContextId, Ending, Generation, Message, Messenger, Notice, OneSided, Outcome, Phase, Receive,
-    Service, Slab, WindowId,
+    Report, Service, Slab, WindowId,
 };
 
 use super::claim::Obeys;
 use super::routes::{Opened, Route, Routes};
 use super::slot::{Slot, Spares};
+use crate::collective::Running;
 use crate::service::Errand;
 
 /// Who wants to hear when an operation changes phase.
 pub enum Watcher {
     Thread(usize),
     Task(Waker),
+    Collective(Running),
     /// No one: the request was given up, and its slot is to be freed.
     Orphan(&'static Slot),
 }
@@ -29,6 +31,11 @@ pub enum Command {
     OpenWindow(WindowId, Span, Option<&'static dyn Service>),
     Access(OneSided, &'static Slot),
     CloseWindow(WindowId, &'static Slot),
+    /// A collective has begun, and keeps the lane busy until it is concluded.
+    Adopt(&'static Slot),
+    Conclude(&'static Slot, Report),
+    /// Keep a collective until one of the application's threads has the lane.
+    Defer(Running),
     Cancel {
         slot: &'static Slot,
         life: u32,
@@ -87,6 +94,9 @@ pub struct LaneState {
     pub last_probe: Option<Receive>,
     /// If there is a trace: how much of the messenger's record it has.
     pub traced: Option<usize>,
+    /// How many collectives are under way.
+    pub collectives: usize,
+    pub deferred: heap::Vec<Running>,
 }
 
 impl Default for LaneState {
@@ -101,6 +111,8 @@ impl Default for LaneState {
             probed: None,
             last_probe: None,
             traced: None,
+            collectives: 0,
+            deferred: heap::Vec::new_in(Heap),
         }
     }
 }
@@ -142,7 +154,8 @@ impl LaneState {
             // SAFETY: an orphan stays with its lane.
             unsafe { self.messenger.cancel(&mut self.routes, &slot.operation, Outcome::PeerFinished) };
         }
-        let changed = matches!(watcher, Watcher::Task(_)) && slot.operation.phase() == Phase::Stranded;
+        let changed = matches!(watcher, Watcher::Task(_) | Watcher::Collective(_))
+            && slot.operation.phase() == Phase::Stranded;
         if changed || !slot.is_unfinished(life) {
             return self.sequels.push(Sequel::Wake(watcher));
         }
@@ -191,6 +204,15 @@ impl Obeys for LaneState {
                 messenger.progress(routes);
             }
             Command::CloseWindow(window, slot) => messenger.close_window(routes, window, &slot.operation),
+            Command::Adopt(slot) => {
+                self.collectives += 1;
+                messenger.adopt(&slot.operation);
+            }
+            Command::Conclude(slot, report) => {
+                self.collectives -= 1;
+                messenger.conclude(&slot.operation, report);
+            }
+            Command::Defer(collective) => self.deferred.push(collective),
             Command::Cancel { slot, life, outcome } if slot.is_unfinished(life) => {
                 // SAFETY: this use of the slot was started on this lane.
                 unsafe { messenger.cancel(routes, &slot.operation, outcome) };

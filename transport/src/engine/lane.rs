@@ -9,11 +9,12 @@ use weft_fabric::{Endpoint, LinkId};
 use weft_protocol::{Message, Outcome, Receive};
 use weft_shm::Lookout;
 
-use super::Engine;
 use super::claim::{Claim, Claimable, Obeys};
 use super::command::{Command, LaneState, Sequel, Watcher};
 use super::routes::EVERYWHERE;
 use super::slot::{Slot, Spent};
+use super::{Engine, sync};
+use crate::collective::Running;
 use crate::inspect::IdleTests;
 
 #[repr(C, align(128))]
@@ -117,6 +118,21 @@ impl Lane {
         self.try_with(|_| ());
     }
 
+    /// [`Self::submit`] for a caller that probably can have the lane.
+    pub fn command(&self, command: Command) {
+        let mut command = Some(command);
+        self.try_with(|state| command.take().map(|command| state.obey(command)));
+        command.into_iter().for_each(|command| self.submit(command));
+    }
+
+    /// Leaves a collective for the application's threads, and wakes any that sleep.
+    pub fn defer(&self, collective: Running) {
+        self.engine().deferred.fetch_add(1, Relaxed);
+        self.submit(Command::Defer(collective));
+        self.engine().sleepers.wake_everyone();
+        self.engine().ring_alarm();
+    }
+
     #[inline(always)]
     fn release(&self, claim: Claim<'_, LaneState>, hold: bool) {
         let LaneState { messenger, routes, commanded, .. } = &*claim;
@@ -153,8 +169,16 @@ impl Lane {
             let LaneState { messenger, traced, commanded, .. } = &mut *claim;
             traced.iter_mut().for_each(|seen| self.engine().trace_messages(self.index, messenger, seen));
             *commanded = traced.is_some();
+            if !claim.deferred.is_empty() && !sync::is_own_thread() {
+                let LaneState { deferred, sequels, .. } = &mut *claim;
+                self.engine().deferred.fetch_sub(deferred.len(), Relaxed);
+                sequels.extend(
+                    deferred.drain(..).map(|collective| Sequel::Wake(Watcher::Collective(collective))),
+                );
+            }
             self.lookout.alert();
-            let busy = claim.messenger.is_busy() || !hold && claim.routes.has_output();
+            let busy =
+                claim.messenger.is_busy() || claim.collectives > 0 || !hold && claim.routes.has_output();
             self.busy.store(busy, Relaxed);
             let began_holding = hold && !self.is_holding();
             self.holding.store(hold, Relaxed);
@@ -182,6 +206,7 @@ impl Lane {
             Sequel::Errand(errand) => engine.mailbox.post(errand),
             Sequel::Wake(Watcher::Thread(thread)) => engine.wake(thread),
             Sequel::Wake(Watcher::Task(waker)) => waker.wake(),
+            Sequel::Wake(Watcher::Collective(collective)) => collective.resume(),
             Sequel::Discard(waker) => drop(waker),
             Sequel::Wake(Watcher::Orphan(slot)) => {
                 // SAFETY: its owner gave the request to the lane, and it is done.

@@ -30,6 +30,7 @@ pub use self::routes::{EVERYWHERE, Opened, Route};
 use self::sleepers::Sleepers;
 pub use self::slot::{Keepsake, Slot, Spent};
 pub use self::stack::Stack;
+pub use self::sync::{adopt_thread, is_own_thread};
 pub use self::waiting::Patience;
 use crate::closable::Closable;
 use crate::inspect::{Cause, Vigil};
@@ -59,6 +60,8 @@ pub struct Engine {
     pub threaded: bool,
     /// Whether the settings choose shared memory within a host, and so allow a barrier to use it.
     pub prefers_shm: AtomicBool,
+    /// How many collectives wait for one of the application's threads to poll.
+    deferred: AtomicUsize,
     groups_made: AtomicUsize,
     finished: AtomicBool,
 }
@@ -84,6 +87,7 @@ impl Engine {
             polls_seen: Default::default(),
             threaded,
             prefers_shm: AtomicBool::new(false),
+            deferred: AtomicUsize::new(0),
             groups_made: AtomicUsize::new(0),
             finished: AtomicBool::new(false),
         }));

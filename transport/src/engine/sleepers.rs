@@ -75,6 +75,11 @@ impl Sleepers {
         }
     }
 
+    /// Wakes every thread that is parked.
+    pub fn wake_everyone(&self) {
+        (0..BEDS).for_each(|thread| _ = self.wake(thread));
+    }
+
     /// Wakes `thread` if it is parked. Says whether it is on watch instead, so that the alarm must be rung.
     #[must_use]
     pub fn wake(&self, thread: usize) -> bool {

@@ -49,3 +49,17 @@ pub fn sleep_on(word: &AtomicU32, seen: u32, limit: Duration) {
 pub fn wake_all(word: &AtomicU32) {
     let _ = futex::wake(word, futex::Flags::PRIVATE, i32::MAX as u32);
 }
+
+thread_local! {
+    static OWN_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Marks this thread as Weft's own.
+pub fn adopt_thread() {
+    OWN_THREAD.set(true);
+}
+
+/// Whether this thread is Weft's own, and not the application's.
+pub fn is_own_thread() -> bool {
+    OWN_THREAD.get()
+}

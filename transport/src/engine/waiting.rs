@@ -193,6 +193,7 @@ impl Engine {
         let tell = |slot: &'static Slot, command| {
             slot.lane().into_iter().zip([command]).for_each(|(lane, command)| lane.submit(command))
         };
+        let done = &mut || done() || self.deferred.load(Relaxed) > 0;
         let (mut nap, mut others_attend) = (FIRST_NAP, false);
         loop {
             vigil.keep(slots.clone());

@@ -121,7 +121,12 @@ pub fn in_background(
         cpus.into_iter().for_each(|cpus| _ = sched_setaffinity(None, &cpus));
         work();
     };
-    with_signals_blocked(|| thread::Builder::new().name(name.into()).spawn(work))
+    with_signals_blocked(|| {
+        thread::Builder::new().name(name.into()).spawn(|| {
+            crate::engine::adopt_thread();
+            work()
+        })
+    })
 }
 
 /// The processors of this thread and of the launcher, which has not been narrowed to one rank's share.

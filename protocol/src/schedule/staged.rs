@@ -1,0 +1,207 @@
+//! Algorithms for the members of one host, through a [`Stage`]. None needs a link between any two of them, and
+//! in the short ones each member has to run only once.
+
+use weft_fabric::{Buffer, Span};
+
+use super::fold::{Core, fold, workspace};
+use super::reduce::Operands;
+use super::steps::{Shorthand, cut, nth, piece};
+use super::{Blocks, FEW, LARGEST_POST, Stage, Steps, Team};
+
+/// Anything longer could take more rounds than an act has.
+const LONGEST: usize = 256 << 20;
+/// Long data goes in pieces this long, so that a writer and a reader overlap and both stay in cache.
+const PIECE: usize = 32 << 10;
+/// Up to this many bytes in all, a member would rather combine whole inputs than take another round.
+const COMBINED_ALONE: usize = 16 << 10;
+/// How many members combine for the others on a large host.
+const HEADS: u32 = 8;
+
+/// The stage, if this team can move `len` bytes through one.
+#[inline(always)]
+pub(super) fn stage<'s, S: Steps>(steps: &'s mut S, team: Team, len: usize) -> Option<&'s mut S::Stage> {
+    steps.stage().filter(|_| team.local && len <= LONGEST)
+}
+
+/// Whether a post can hold an element for each member.
+#[inline(always)]
+pub(super) fn has_room_for(team: Team, element: usize) -> bool {
+    element <= PIECE && element * team.size as usize <= LARGEST_POST
+}
+
+/// Posts a copy of `data`, and returns it.
+#[inline(always)]
+fn post(stage: &mut impl Stage, data: Buffer) -> Span {
+    let room = stage.room(data.len());
+    match data.span() {
+        Some(span) => stage.put(span, room),
+        None => stage.copy(data, room),
+    }
+    stage.post();
+    room
+}
+
+#[inline(always)]
+pub(super) fn broadcast(stage: &mut impl Stage, team: Team, root: u32, data: Span) {
+    // The more readers, the more it costs to wait for the last of them.
+    let len = (PIECE * (team.size as usize / 2)).min(LARGEST_POST);
+    stage.open(data.len as u64);
+    for index in 0.. {
+        let piece = piece(data, index, len);
+        if team.me == root {
+            post(stage, piece.into());
+        } else {
+            let posted = stage.read(root, piece.len);
+            stage.copy(posted, piece);
+        }
+        if (index + 1) * len >= data.len {
+            break;
+        }
+        stage.turn();
+    }
+    stage.close();
+}
+
+#[inline(always)]
+pub(super) fn reduce<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
+    let len = data.input.len;
+    stage.open(len as u64);
+    if len * team.size.min(FEW) as usize > COMBINED_ALONE {
+        reduce_in_shares(stage, team, root, data);
+    } else if team.size > FEW {
+        reduce_by_heads(stage, team, root, data);
+    } else {
+        if root != Some(team.me) {
+            post(stage, data.input.into());
+        }
+        if root.is_none_or(|root| root == team.me) {
+            let work = workspace(stage, team.size, len);
+            let operand =
+                |stage: &mut S, member| if member == team.me { data.input } else { stage.read(member, len) };
+            fold(stage, 0..team.size, &operand, work, data.output);
+        }
+    }
+    stage.close();
+}
+
+/// The first member of each of the tree's top branches combines that branch.
+fn reduce_by_heads<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
+    let (core, len) = (Core::of(team.size), data.input.len);
+    let head = |branch: u32| core.first(branch * (core.size / HEADS));
+    let branch = core.leaf(team.me) / (core.size / HEADS);
+    let (work, partial) = (workspace(stage, team.size, len), stage.scratch(len));
+    post(stage, data.input.into());
+    if team.me == head(branch) {
+        fold(
+            stage,
+            team.me..head(branch + 1),
+            &|stage: &mut S, member| stage.read(member, len),
+            work,
+            partial,
+        );
+    }
+    stage.turn();
+    if team.me == head(branch) {
+        post(stage, partial.into());
+    }
+    if root.is_none_or(|root| root == team.me) {
+        fold(stage, 0..HEADS, &|stage: &mut S, branch| stage.read(head(branch), len), work, data.output);
+    }
+}
+
+/// Each member combines one share. Its post has a piece of its input for each of the others, and in its own
+/// place the piece of the result that it made in the round before.
+#[inline(never)]
+fn reduce_in_shares<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
+    let longest = data.edge(1, team.size);
+    let len = (PIECE.min(LARGEST_POST / team.size as usize) / data.element * data.element).min(longest);
+    let part = |span, member, round| piece(data.share(span, member, team.size), round, len);
+    let place = |post, member, used| cut(nth(post, member, len), 0, used);
+    let (rounds, whole) = (longest.div_ceil(len), len * team.size as usize);
+    let wanted = root.is_none_or(|root| root == team.me);
+    let work = workspace(stage, team.size, len);
+    let mut result = if wanted { cut(data.output, 0, 0) } else { stage.scratch(len) };
+    let spare = result;
+    for round in 0..=rounds {
+        let room = stage.room(whole);
+        if round > 0 && root != Some(team.me) {
+            stage.put(result, place(room, team.me, result.len));
+        }
+        for other in team.others() {
+            let piece = part(data.input, other, round);
+            stage.put(piece, place(room, other, piece.len));
+        }
+        stage.post();
+        if round < rounds {
+            let mine = part(data.input, team.me, round);
+            result = if wanted { part(data.output, team.me, round) } else { cut(spare, 0, mine.len) };
+            let operand = |stage: &mut S, member| match member == team.me {
+                true => mine,
+                false => place(stage.read(member, whole), team.me, mine.len),
+            };
+            fold(stage, 0..team.size, &operand, work, result);
+        }
+        for other in team.others().filter(|_| wanted && round > 0) {
+            let (posted, piece) = (stage.read(other, whole), part(data.output, other, round - 1));
+            stage.copy(place(posted, other, piece.len), piece);
+        }
+        stage.turn();
+    }
+}
+
+/// Copies each member's block, which must fit in a post, to the root's `blocks`, or with no root to everyone's.
+pub(super) fn gather(
+    stage: &mut impl Stage,
+    team: Team,
+    root: Option<u32>,
+    (mine, signature): (Buffer, usize),
+    blocks: impl Fn(u32) -> Buffer,
+) {
+    stage.open(signature as u64);
+    if root != Some(team.me) {
+        post(stage, mine);
+    }
+    if root.is_none_or(|root| root == team.me) {
+        stage.copy(mine, blocks(team.me));
+        for other in team.others() {
+            let posted = stage.read(other, blocks(other).len());
+            stage.copy(posted, blocks(other));
+        }
+    }
+    stage.close();
+}
+
+/// Gives each member its share of the root's `all`, which must fit in a post. The root's own is left alone.
+pub(super) fn scatter(stage: &mut impl Stage, team: Team, root: u32, all: Buffer, mine: Buffer) {
+    if team.me == root {
+        stage.open(all.len() as u64);
+        post(stage, all);
+    } else {
+        let total = mine.len() * team.size as usize;
+        stage.open(total as u64);
+        let posted = stage.read(root, total);
+        stage.copy(nth(posted, team.me, mine.len()), mine);
+    }
+    stage.close();
+}
+
+/// An alltoall of even blocks. The input may be the output.
+pub(super) fn alltoall(stage: &mut impl Stage, team: Team, input: Span, output: Span) {
+    let each = Blocks::Even(input.into(), team.size).len(0);
+    let len = each.min(LARGEST_POST / team.size as usize).max(1);
+    let part = |span, member, round| piece(nth(span, member, each), round, len);
+    stage.open(each as u64);
+    for round in 0..each.div_ceil(len) {
+        let used = part(input, 0, round).len;
+        let room = stage.room(used * team.size as usize);
+        team.others().for_each(|other| stage.put(part(input, other, round), nth(room, other, used)));
+        stage.post();
+        stage.copy(part(input, team.me, round), part(output, team.me, round));
+        for other in team.others() {
+            let posted = stage.read(other, room.len);
+            stage.copy(nth(posted, team.me, used), part(output, other, round));
+        }
+        stage.turn();
+    }
+    stage.close();
+}
