@@ -44,16 +44,6 @@ impl Request {
         Self::Active(request)
     }
 
-    /// Takes over any other operation. `state` is dropped once it is done and the program has completed or
-    /// freed it.
-    #[allow(dead_code)]
-    pub fn owning(request: raw::Request, owner: impl Into<Owner>, state: impl Send + Sync + 'static) -> Self {
-        request.set_label(owner.into().0);
-        // SAFETY: the request has just been started, so nothing else has it.
-        unsafe { request.keep(std::sync::Arc::new(state)) };
-        Self::Active(request)
-    }
-
     /// A persistent request stands for its round, or for the null request while it is inactive.
     #[inline(always)]
     pub fn resolve(handle: RequestHandle) -> Result<Self> {
