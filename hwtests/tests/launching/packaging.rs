@@ -69,6 +69,11 @@ fn any_user_runs_c_fortran_and_python_from_the_tarball_or_a_prefix() {
             assert_eq!(run(BENCH), "measured");
             assert_eq!(run("mpicc probe.c -o probe; mpirun -np 2 probe >out; cut -d@ -f1 out"), "0/2 1/2");
             assert_eq!(run("mpif90 project/sum.f90 -o sum; mpiexec -n 2 ./sum"), "2Weft 2Weft");
+            let python = "print(str(MPI.COMM_WORLD.allreduce(1)) + MPI.Get_library_version()[:4])";
+            assert_eq!(
+                run(&format!("mpiexec -n 2 python3 -c 'from mpi4py import MPI; {python}'")),
+                "2Weft 2Weft"
+            );
         },
     );
 }
