@@ -134,6 +134,21 @@ impl Buffer {
         self.layout.is_null().then_some(Span { address: self.base, len: self.len })
     }
 
+    /// Gives each run of its bytes, in packed order.
+    ///
+    /// # Safety
+    /// Its layout, if it has one, still exists.
+    pub unsafe fn for_each_span(&self, mut visit: impl FnMut(Span)) {
+        // SAFETY: the caller's promise.
+        match unsafe { self.layout.as_ref() } {
+            _ if self.is_empty() => {}
+            None => visit(Span { address: self.base, len: self.len }),
+            Some(layout) => layout.for_each_run(self.len / layout.size(), |offset, len| {
+                visit(Span { address: self.base.wrapping_add_signed(offset), len });
+            }),
+        }
+    }
+
     /// Fills `packed` with the bytes from packed position `offset` on.
     ///
     /// # Safety

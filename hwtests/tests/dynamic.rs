@@ -141,6 +141,22 @@ fn a_coupler_and_its_solvers_work_over_libfabric() {
 }
 
 #[test]
+#[ignore = "needs root and libfabric"]
+fn checking_reports_nothing_of_a_coupler_on_two_hosts() {
+    let (network, setup) = (Network::new(), Setup::debian("tcp"));
+    let (a, b) = (network.host("a"), network.host("b"));
+    let (far, library) = (b.entrance(), setup.library.to_str().unwrap());
+    let variables = [("WEFT_CHECK", "1"), ("WEFT_DEBUG", "1"), ("WEFT_TEST_HOST1", &far)];
+    let libfabric = [("FI_PROVIDER", setup.provider), ("WEFT_OFI_LIBRARY", library)];
+    for fabric in ["tcp", "ofi"] {
+        let fabrics = format!("shm:{fabric}");
+        let text = run_on(COUPLER, &a, &[&variables[..], &libfabric, &[("WEFT_FABRICS", &fabrics)]].concat());
+        assert_used(fabric, COUPLER, &text);
+        assert!(!text.contains("WEFT_CHECK"), "{text}");
+    }
+}
+
+#[test]
 #[ignore = "needs root"]
 fn a_hundred_clients_with_one_pid_and_host_name_each_get_their_own_token() {
     let network = Network::new();

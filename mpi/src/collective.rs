@@ -8,7 +8,6 @@ use std::sync::Arc;
 use weft_transport::raw::{self, Buffer, Collective, Plan};
 use weft_transport::{Across, Reduce};
 
-use crate::abi;
 use crate::communicator::Communicator;
 use crate::data::Data;
 use crate::error::{Class, Error, Result, bail};
@@ -16,6 +15,7 @@ use crate::handle::{CommHandle, DatatypeHandle, RequestHandle};
 use crate::op::{Bound, Operation};
 use crate::persistent::Persistent;
 use crate::request::Request;
+use crate::{abi, check};
 
 /// Which of a collective's three functions was called.
 #[derive(Clone, Copy)]
@@ -53,6 +53,8 @@ impl Call {
     /// Takes on some of the program's memory.
     #[inline(always)]
     pub fn borrow<const WRITABLE: bool>(&mut self, data: Data<WRITABLE>) -> Buffer {
+        // A root only reads some buffers that the others write.
+        check::access(data.buffer(), false);
         if data.buffer().span().is_none() {
             self.keepsakes.push(Arc::new(data.hold()));
         }
@@ -62,6 +64,7 @@ impl Call {
     #[inline(always)]
     pub fn reduce_with(&mut self, op: Operation, datatype: DatatypeHandle) -> Result<()> {
         self.reduce = Some(op.bind(datatype)?);
+        check::reduction(op, datatype);
         Ok(())
     }
 
@@ -109,6 +112,7 @@ impl Call {
     /// [`Self::run`] for the calls in which every nanosecond shows.
     #[inline(always)]
     pub fn run_inline(self, collective: Collective) -> Result<()> {
+        check::collective(self.comm, collective);
         match self.form {
             // SAFETY: the program has vouched for the buffers.
             Form::Blocking => Ok(unsafe { raw::perform(self.comm.group, &collective, self.reduction()) }?),
@@ -132,7 +136,9 @@ impl Call {
         let comm = self.comm.handle;
         match self.form {
             Form::Blocking => unreachable!("it needs no plan"),
-            Form::Immediate(request) => request.set(started(plan.start(), comm).handle()),
+            Form::Immediate(request) => {
+                request.set(check::started_collective(self.comm, started(plan.start(), comm)).handle())
+            }
             Form::Persistent(request) => {
                 let plan = Arc::new(plan);
                 // SAFETY: a persistent request has one round at a time.

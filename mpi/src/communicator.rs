@@ -15,7 +15,7 @@ use crate::held::Held;
 use crate::name::Name;
 use crate::table::Table;
 use crate::topology::Topology;
-use crate::{abi, group, runtime};
+use crate::{abi, check, group, runtime};
 
 static CREATED: Table<CommHandle, Created> = Table::new();
 static WORLD: Details = Details::new("MPI_COMM_WORLD");
@@ -43,6 +43,7 @@ pub struct Details {
     pub topology: OnceLock<Arc<Topology>>,
     /// How many times `MPI_Comm_idup` has copied it.
     pub duplicates: AtomicU64,
+    pub agreement: check::Agreement,
 }
 
 impl Details {
@@ -52,6 +53,7 @@ impl Details {
             attributes: Attributes::new(),
             topology: OnceLock::new(),
             duplicates: AtomicU64::new(0),
+            agreement: check::Agreement::new(),
         }
     }
 }
@@ -115,6 +117,7 @@ impl Communicator {
     pub fn adopt(self, group: Group) -> Result<CommHandle> {
         let child = CREATED.insert(Created { group, details: Details::new("") })?;
         Errhandler::of(self.handle).attach(child)?;
+        check::created(child);
         Ok(child)
     }
 
@@ -138,6 +141,7 @@ impl Communicator {
             return Err(error!(Comm, "{name} is predefined and cannot be freed").on(handle));
         }
         details.attributes.clear(handle).map_err(|error| error.on(handle))?;
+        check::freed(handle);
         if handle == Self::parent() {
             PARENT.store(abi::COMM_NULL.0, Relaxed);
         }

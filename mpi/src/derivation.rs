@@ -5,15 +5,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use weft_transport::{Group, Rank};
 
-use crate::abi;
 use crate::communicator::Communicator;
 use crate::error::{Result, bail};
 use crate::group::Roster;
 use crate::handle::CommHandle;
 use crate::info::Info;
+use crate::{abi, check};
 
 impl Communicator {
     pub fn duplicate(self) -> Result<CommHandle> {
+        check::bare_collective(self);
         self.copy_onto(self.group.duplicate()?)
     }
 
@@ -36,6 +37,7 @@ impl Communicator {
         if color < 0 && color != abi::UNDEFINED {
             bail!(Arg, "color {color} is negative and not MPI_UNDEFINED");
         }
+        check::bare_collective(self);
         let part = self.group.split(color.try_into().ok(), key)?;
         part.map_or(Ok(abi::COMM_NULL), |group| self.adopt(group))
     }

@@ -12,6 +12,7 @@ mod abi;
 mod attribute;
 mod buffered;
 mod c;
+mod check;
 mod collective;
 mod communicator;
 mod completion;

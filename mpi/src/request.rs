@@ -162,6 +162,7 @@ pub fn inspect(handle: RequestHandle, flag: &Cell<c_int>, status: StatusOut) -> 
         _ if flag.get() == 0 => Ok(()),
         (_, Some(generalized)) => generalized.query(status),
         (Request::Active(request), None) => {
+            crate::check::forget(request);
             let (outcome, failure) = request.inspect();
             status.set(outcome);
             failure.map_or(Ok(()), |failure| Err(Error::from(failure).on(Owner(request.label()))))
@@ -195,6 +196,7 @@ pub fn free(slot: &Slot) -> Result<()> {
         return generalized.free();
     }
     if let Request::Active(request) = request {
+        crate::check::forget(request);
         // SAFETY: as for completing it.
         unsafe { request.detach() };
     }

@@ -9,11 +9,11 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 use std::{fmt, io, process, ptr};
 
-use weft_transport::{Job, Options};
+use weft_transport::{Job, Options, Settings};
 
 use crate::communicator::Communicator;
 use crate::error::{Error, Result, bail, error};
-use crate::{abi, port};
+use crate::{abi, check, port};
 
 const UNSTARTED: u8 = 0;
 const STARTING: u8 = 1;
@@ -42,10 +42,12 @@ pub fn init(thread_level: c_int) -> Result<()> {
     if PHASE.compare_exchange(UNSTARTED, STARTING, Relaxed, Relaxed).is_err() {
         bail!(Other, "MPI has been initialised before, and can be only once");
     }
+    check::set_level(Settings::from_env()?.check.unwrap_or(0));
     let job = Job::join_with(Options { threaded, ..Options::default() })?;
     job.world().set_name("MPI_COMM_WORLD");
     job.solo().set_name("MPI_COMM_SELF");
-    let (parent, phase) = (job.take_parent(), if job.is_traced() { WATCHED } else { RUNNING });
+    let (parent, phase) =
+        (job.take_parent(), if job.is_traced() || check::is_on() { WATCHED } else { RUNNING });
     RUNTIME.get_or_init(|| Runtime { job, thread_level, main_thread: thread::current().id() });
     parent.map(Communicator::adopt_parent).transpose()?;
     PHASE.store(phase, Release);
@@ -56,6 +58,7 @@ pub fn finalize() -> Result<()> {
     // These callbacks are how libraries tidy up, and may still use all of MPI.
     let tidied = [abi::COMM_SELF, abi::COMM_WORLD]
         .map(|handle| Communicator::resolve(handle)?.details()?.attributes.clear(handle));
+    check::at_finalize(Communicator::resolve(abi::COMM_WORLD)?);
     port::withdraw_all();
     let finished = get()?.job.finish();
     PHASE.store(FINALIZED, Release);

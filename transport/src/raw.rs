@@ -133,6 +133,21 @@ impl Message {
 }
 
 impl Request {
+    /// One that is done already, for a binding that needs a handle of its own to a send that has finished.
+    pub fn done(group: &Group) -> Self {
+        let slot = Slot::take_shared().begin(group.lane, None);
+        let envelope = weft_protocol::Envelope::new(group.context, group.rank(), Tag(0));
+        slot.operation.finish(Report {
+            outcome: Outcome::Completed,
+            envelope,
+            link: None,
+            length: 0,
+            stored: 0,
+        });
+        group.lane.submit(Command::ShareSpare);
+        Self(slot)
+    }
+
     /// A number below 2^26 that stands for the request until it is ended.
     #[inline(always)]
     pub fn index(self) -> u32 {

@@ -63,6 +63,8 @@ settings! {
     pin: bool = ["WEFT_PIN", "I_MPI_PIN"], switch, "when the job fills the CPUs";
     /// 1 or more says which fabric each pair got, and why others were passed over.
     debug: u32 = ["WEFT_DEBUG", "I_MPI_DEBUG"], level, "0";
+    /// 1 checks MPI calls for mismatched collectives, misused buffers and leftovers. 2 also lists every communicator not freed.
+    check: u32 = ["WEFT_CHECK"], level, "0";
     /// A folder in which each rank keeps a timeline, for `weft trace`.
     trace: PathBuf = ["WEFT_TRACE"], |given| Ok(given.text.into()), "unset";
 }

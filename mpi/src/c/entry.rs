@@ -27,6 +27,9 @@ use crate::{errhandler, runtime, watch};
 /// | `#[cptr]` | Also exports the name that MPICH's module calls when an address is a `C_PTR` |
 /// | `#[c_only]` | Leaves Fortran out |
 ///
+/// A hot body is compiled a second time, for when calls are watched. `APART` is true there, so what it guards costs
+/// the first nothing.
+///
 /// A function with a return type cannot fail, takes its arguments unchecked and runs at any time.
 ///
 /// The body sees checked values and nothing of the calling convention, which is the business of each
@@ -78,6 +81,8 @@ macro_rules! functions {
         #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
         #[allow(unreachable_code, reason = "MPI_Abort does not return")]
         fn $function($($parameter: $type),*) -> $crate::error::Result<()> {
+            #[allow(dead_code, reason = "few bodies ask")]
+            const APART: bool = matches!(stringify!($inline).as_bytes(), b"never");
             $body;
             Ok(())
         }

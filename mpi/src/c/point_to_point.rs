@@ -17,7 +17,7 @@ use crate::persistent::Persistent;
 use crate::point_to_point::{exchange, exchange_in_place, receive, send};
 use crate::request::Request;
 use crate::status::StatusOut;
-use crate::{buffered, probe};
+use crate::{buffered, check, probe};
 
 /// A buffer, its count and datatype, a peer, a tag and a communicator.
 type Arguments<Buffer> = (Buffer, Count, DatatypeHandle, c_int, c_int, Communicator);
@@ -44,23 +44,27 @@ fn specialised<B: Copy>(
 }
 
 #[inline(always)]
-fn start_send(call: Call, arguments: Arguments<Input>) -> Result<Request> {
+fn start_send<const CHECKED: bool>(call: Call, arguments: Arguments<Input>) -> Result<Request> {
     specialised(
         arguments,
         #[inline(always)]
         move |(buf, count, datatype, dest, tag, comm)| {
-            send(call, comm, buf.holding(count, datatype)?, comm.destination(dest, tag)?, Mode::Standard)
+            let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+            let started = send(call, comm, data, to, Mode::Standard);
+            if CHECKED { Ok(check::begun(call, comm, data, to, started?)) } else { started }
         },
     )
 }
 
 #[inline(always)]
-fn start_receive(arguments: Arguments<Output>) -> Result<Request> {
+fn start_receive<const CHECKED: bool>(call: Call, arguments: Arguments<Output>) -> Result<Request> {
     specialised(
         arguments,
         #[inline(always)]
-        |(buf, count, datatype, source, tag, comm)| {
-            receive(comm, buf.holding(count, datatype)?, comm.pattern(source, tag)?)
+        move |(buf, count, datatype, source, tag, comm)| {
+            let (data, from) = (buf.holding(count, datatype)?, comm.pattern(source, tag)?);
+            let started = receive(comm, data, from);
+            if CHECKED { Ok(check::begun(call, comm, data, from, started?)) } else { started }
         },
     )
 }
@@ -69,7 +73,7 @@ functions! {
     #[hot]
     #[large]
     fn Send(buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator) {
-        start_send(Call::Blocking, (buf, count, datatype, dest, tag, comm))?.wait(StatusOut::IGNORE)?;
+        start_send::<APART>(Call::Blocking, (buf, count, datatype, dest, tag, comm))?.wait(StatusOut::IGNORE)?;
     }
 
     #[hot]
@@ -78,7 +82,7 @@ functions! {
         buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        request.set(start_send(Call::Immediate, (buf, count, datatype, dest, tag, comm))?.handle());
+        request.set(start_send::<APART>(Call::Immediate, (buf, count, datatype, dest, tag, comm))?.handle());
     }
 
     #[hot]
@@ -87,7 +91,7 @@ functions! {
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
         status: StatusOut<'static>,
     ) {
-        start_receive((buf, count, datatype, source, tag, comm))?.wait(status)?;
+        start_receive::<APART>(Call::Blocking, (buf, count, datatype, source, tag, comm))?.wait(status)?;
     }
 
     #[hot]
@@ -96,7 +100,7 @@ functions! {
         buf: Output, count: Count, datatype: DatatypeHandle, source: c_int, tag: c_int, comm: Communicator,
         request: Out<RequestHandle>,
     ) {
-        request.set(start_receive((buf, count, datatype, source, tag, comm))?.handle());
+        request.set(start_receive::<APART>(Call::Immediate, (buf, count, datatype, source, tag, comm))?.handle());
     }
 
     #[hot]
@@ -108,6 +112,10 @@ functions! {
     ) {
         let (input, output) = (sendbuf.holding(sendcount, sendtype)?, recvbuf.holding(recvcount, recvtype)?);
         let (to, from) = (comm.destination(dest, sendtag)?, comm.pattern(source, recvtag)?);
+        if APART {
+            check::transfer(input, to);
+            check::transfer(output, from);
+        }
         exchange(comm, input, to, output, from, status)?;
     }
 
@@ -126,7 +134,8 @@ functions! {
         request: Out<RequestHandle>,
     ) {
         let (data, from, held) = (buf.holding(count, datatype)?.hold(), comm.pattern(source, tag)?, comm.hold());
-        request.set(Persistent::create(comm.handle, move || receive(held.get(), data.get(), from))?);
+        let begin = move || Ok(check::started(held.get(), data.get(), from, receive(held.get(), data.get(), from)?));
+        request.set(Persistent::create(comm.handle, begin)?);
     }
 
     #[large]

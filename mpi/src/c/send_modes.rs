@@ -7,7 +7,6 @@ use weft_transport::raw::Mode;
 use super::buffer::Input;
 use super::entry::functions;
 use super::parameter::{Count, Out};
-use crate::buffered;
 use crate::communicator::{Communicator, Destination};
 use crate::completion::Call;
 use crate::data::Readable;
@@ -17,6 +16,7 @@ use crate::persistent::Persistent;
 use crate::point_to_point::send;
 use crate::request::Request;
 use crate::status::StatusOut;
+use crate::{buffered, check};
 
 /// Ready mode is the same, since knowing that the receive is posted would save nothing.
 fn standard(call: Call, comm: Communicator, data: Readable, to: Option<Destination>) -> Result<Request> {
@@ -44,6 +44,7 @@ macro_rules! sends {
                 buf: Input, count: Count, datatype: DatatypeHandle, dest: c_int, tag: c_int, comm: Communicator,
             ) {
                 let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
+                check::transfer(data, to);
                 $waited(Call::Blocking, comm, data, to)?.wait(StatusOut::IGNORE)?;
             })*
 
@@ -53,7 +54,7 @@ macro_rules! sends {
                 request: Out<RequestHandle>,
             ) {
                 let (data, to) = (buf.holding(count, datatype)?, comm.destination(dest, tag)?);
-                request.set($started(Call::Immediate, comm, data, to)?.handle());
+                request.set(check::started(comm, data, to, $started(Call::Immediate, comm, data, to)?).handle());
             })*
 
             $(#[large]
@@ -63,7 +64,10 @@ macro_rules! sends {
             ) {
                 let (data, to) = (buf.holding(count, datatype)?.hold(), comm.destination(dest, tag)?);
                 let held = comm.hold();
-                let begin = move || $repeated(Call::Immediate, held.get(), data.get(), to);
+                let begin = move || {
+                    let (comm, data) = (held.get(), data.get());
+                    Ok(check::started(comm, data, to, $repeated(Call::Immediate, comm, data, to)?))
+                };
                 request.set(Persistent::create(comm.handle, begin)?);
             })*
         }

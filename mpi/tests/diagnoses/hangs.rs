@@ -36,9 +36,11 @@ fn a_wrong_tag_is_a_near_miss_in_text_and_in_json() {
         "link: rank 0, shm, sent 1 (4 bytes), got 0",
         "recent: sent 4 bytes to rank 0 with tag 8 on MPI_COMM_WORLD",
     ]);
-    let report = job.json();
+    // A look that cannot have a lane in time proves nothing.
+    let is_proved = |report: &serde_json::Value| report["diagnosis"]["verdict"] == "deadlock";
+    let report = eventually(|| Some(job.json()).filter(is_proved).ok_or("the verdict is no deadlock".into()));
     let (diagnosis, rank_0) = (&report["diagnosis"], &report["ranks"][0]["state"]);
-    assert_eq!([&diagnosis["verdict"], &diagnosis["findings"][0]["kind"]], ["deadlock", "wrong_tag"]);
+    assert_eq!(diagnosis["findings"][0]["kind"], "wrong_tag");
     assert_eq!(rank_0["threads"][0]["wait"]["call"], "MPI_Recv");
     let unmatched = &rank_0["pending"][1];
     assert_eq!(
@@ -140,6 +142,19 @@ fn every_thread_is_shown_and_a_deadlock_of_them_all_is_proved() {
         &report,
         &["a receive from any rank with any tag on MPI_COMM_WORLD", "with tag 5 on solver"],
     );
+}
+
+#[test]
+fn a_thread_frozen_inside_a_send_stops_neither_a_polling_manager_nor_the_inspection() {
+    // If the service thread happens to have the lane, it makes the send, and its fault ends the job.
+    let job = eventually(|| {
+        let mut job = Job::start(2, "threaded_frozen");
+        job.gets_to("frozen").then_some(job).ok_or("no thread froze".into())
+    });
+    job.is_alive_and_shows(&[
+        "Frozen: rank 0 has a thread that has stopped inside Weft",
+        "other threads: 1, not waiting in Weft",
+    ]);
 }
 
 #[test]

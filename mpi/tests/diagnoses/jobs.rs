@@ -124,6 +124,14 @@ impl Job {
         children.split_whitespace().map(|pid| pid.parse().unwrap()).find(is_rank).unwrap()
     }
 
+    /// Whether it makes a file of this name before it ends.
+    pub fn gets_to(&mut self, cue: &str) -> bool {
+        eventually(|| match (self.folder.path().join(cue).exists(), self.process.try_wait().unwrap()) {
+            (false, None) => Err(format!("the job has not got to {cue}")),
+            (made, _) => Ok(made),
+        })
+    }
+
     /// Gives the cue that it waits for, after which it must end well.
     #[track_caller]
     pub fn go_on(mut self) {

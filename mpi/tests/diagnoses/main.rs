@@ -3,6 +3,7 @@
 #[allow(dead_code, reason = "only its building is used")]
 #[path = "../cases/mod.rs"]
 mod cases;
+mod checks;
 mod hangs;
 mod jobs;
 mod traces;

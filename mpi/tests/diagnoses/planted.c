@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -185,6 +186,92 @@ static void bursts(void) {
     MPI_Comm_free(&ring);
 }
 
+static void mismatched_operations(void) {
+    MPI_Request request;
+    for (int round = 0; round < 20; round++) MPI_Barrier(WORLD);
+    if (rank == 3) usleep(400000);
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, rank == 3 ? MPI_MAX : MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, IGNORE);
+}
+
+static void mismatched_counts(void) { MPI_Gather(large, rank + 1, MPI_INT, large + 100, 1, MPI_INT, 0, WORLD); }
+
+static void overlapping_receives(void) {
+    MPI_Request request;
+    MPI_Irecv(large, 100, MPI_CHAR, 0, 1, WORLD, &request);
+    MPI_Recv(large + 99, 100, MPI_CHAR, 0, 2, WORLD, IGNORE);
+}
+
+static void modified_send(void) {
+    MPI_Request request;
+    MPI_Barrier(WORLD);
+    if (rank == 1) take(0, 6, WORLD);
+    if (rank == 1) return;
+    MPI_Isend(&value, 1, MPI_INT, 1, 6, WORLD, &request);
+    value++;
+    MPI_Wait(&request, IGNORE);
+}
+
+static void leftovers(void) {
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &request);
+    named_copy("idle");
+    MPI_Comm halo = named_copy("halo");
+    give(0, 3, halo);
+    MPI_Probe(0, 3, halo, IGNORE);
+}
+
+/* All of this is allowed. */
+static void near_the_rules(void) {
+    int grid[8] = {0}, before = (rank + ranks - 1) % ranks;
+    MPI_Request requests[4];
+    MPI_Datatype every_other;
+    MPI_Type_vector(4, 1, 2, MPI_INT, &every_other);
+    MPI_Type_commit(&every_other);
+    MPI_Irecv(grid, 1, every_other, before, 0, WORLD, &requests[0]);
+    MPI_Irecv(grid + 1, 1, every_other, before, 1, WORLD, &requests[1]);
+    MPI_Type_free(&every_other);
+    for (int tag = 0; tag < 2; tag++) MPI_Isend(large, 4, MPI_INT, next(), tag, WORLD, &requests[2 + tag]);
+    MPI_Recv(grid, 8, MPI_INT, MPI_PROC_NULL, 0, WORLD, IGNORE);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+
+    MPI_Isend(&value, 1, MPI_INT, next(), 2, WORLD, &requests[0]);
+    MPI_Request_free(&requests[0]);
+    MPI_Recv(grid, 1, MPI_INT, before, 2, WORLD, IGNORE);
+    MPI_Barrier(WORLD);
+    value++;
+
+    /* Rank 0 starts far more collectives than the others may, until it has told them to. */
+    static MPI_Request barriers[2000];
+    if (rank != 0) take(0, 3, WORLD);
+    for (int index = 0; index < 2000; index++) MPI_Ibarrier(WORLD, &barriers[index]);
+    for (int other = 1; rank == 0 && other < ranks; other++) give(other, 3, WORLD);
+    MPI_Waitall(2000, barriers, MPI_STATUSES_IGNORE);
+    MPI_Bcast(grid, rank == 0 ? 1 : 2, rank == 0 ? MPI_2INT : MPI_INT, 0, WORLD);
+}
+
+static void freeze(int signal) {
+    if (symlink(".", "frozen") != 0) abort();
+    for (;;) sleep((unsigned)signal);
+}
+
+/* The fault comes while the message is being copied, and so while this thread has a lane. */
+static void *send_from_nowhere(void *unused) {
+    MPI_Send(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MPI_INT, 1, 1, WORLD);
+    return unused;
+}
+
+static void threaded_frozen(void) {
+    pthread_t solver;
+    MPI_Request request;
+    MPI_Barrier(WORLD);
+    signal(SIGSEGV, freeze);
+    MPI_Irecv(&value, 1, MPI_INT, next(), 1, WORLD, &request);
+    if (rank == 0) pthread_create(&solver, NULL, send_from_nowhere, NULL);
+    await_cue("frozen");
+    for (int done = 0; !done; usleep(100)) MPI_Test(&request, &done, IGNORE);
+}
+
 #define PROGRAM(name) {#name, name}
 
 static const struct {
@@ -201,7 +288,10 @@ static const struct {
     PROGRAM(threaded_computing), PROGRAM(threaded_sleeping),
     PROGRAM(threaded_cycle),     PROGRAM(truncation),
     PROGRAM(server),             PROGRAM(client),
-    PROGRAM(bursts),
+    PROGRAM(bursts),             PROGRAM(mismatched_operations),
+    PROGRAM(mismatched_counts),  PROGRAM(overlapping_receives),
+    PROGRAM(modified_send),      PROGRAM(leftovers),
+    PROGRAM(near_the_rules),     PROGRAM(threaded_frozen),
 };
 
 int main(int argc, char **argv) {

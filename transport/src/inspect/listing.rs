@@ -8,13 +8,10 @@ use weft_protocol::ContextId;
 use super::Id;
 use crate::Group;
 use crate::engine::Engine;
-use crate::group::is_collective;
+use crate::group::{CALL_BITS, is_collective};
 use crate::members::Members;
 use crate::service::Errand;
 use crate::trace::Record;
-
-/// The bits of a collective's context that are still its group's. Its call's number is mixed into the others.
-const UNMIXED: u64 = 0xfff0_0000_0000_00ff;
 
 /// What is known of a group for as long as it lives.
 pub struct Listing {
@@ -53,7 +50,7 @@ impl GroupIndex {
     pub fn of(listings: &[Weak<Listing>]) -> Self {
         let mut index = HashMap::<_, Vec<_>>::new();
         for id in listings.iter().filter_map(Weak::upgrade).map(|listing| Id::of_group(listing.context)) {
-            index.entry(id.0 & UNMIXED).or_default().push(id);
+            index.entry(id.0 & !CALL_BITS).or_default().push(id);
         }
         Self(index)
     }
@@ -65,8 +62,10 @@ impl GroupIndex {
             return (id, false);
         }
         // Groups differ in random bits, and so by far more than a call's number.
-        let nearest =
-            self.0.get(&(id.0 & UNMIXED)).and_then(|groups| groups.iter().min_by_key(|group| group.0 ^ id.0));
+        let nearest = self
+            .0
+            .get(&(id.0 & !CALL_BITS))
+            .and_then(|groups| groups.iter().min_by_key(|group| group.0 ^ id.0));
         (nearest.copied().unwrap_or(id), true)
     }
 }
