@@ -38,6 +38,12 @@ static void overlap_on(const char *fabrics) {
         CHECK(values[3 * (ROWS - 1)] == 3 * (ROWS - 1));
         transfer(values, LARGE, MPI_INT, idler);
         CHECK(counts_from(values + 1, LARGE - 1, 1));
+
+        MPI_Request request;
+        values[0] = -rank;
+        MPI_Iallreduce(MPI_IN_PLACE, values, ROWS, MPI_INT, MPI_MAX, WORLD, &request);
+        finish(&request, idler);
+        CHECK(counts_from(values, ROWS, 0));
     }
     free(values);
     MPI_Finalize();
