@@ -18,7 +18,7 @@ fn engine_tests_pass(setup: &Setup) {
         let job = job.args(["--skip", "a_rank_that_panics"].into_iter().filter(|_| setup.provider == "shm"));
         // The tests start jobs of their own.
         let job = job.wrap(r#"unset PMI_FD PMI_RANK PMI_SIZE; exec "$@""#).env("WEFT_FABRICS", "ofi");
-        print!("{}", with(setup, job).succeed());
+        print!("{}", with(setup, job.env("WEFT_TEST_BRIEF", "1")).succeed());
     }
 }
 

@@ -11,7 +11,7 @@ use weft_transport::{Group, Job, Options, Result, Settings};
 const VARIANT: &str = "WEFT_TEST_VARIANT";
 const LIMIT: Duration = Duration::from_secs(240);
 
-/// Whether to do less of the same, because the machine is emulated.
+/// Whether to do less of the same, because the machine is emulated or the fabric is one of many.
 fn is_brief() -> bool {
     std::env::var_os("WEFT_TEST_BRIEF").is_some()
 }
