@@ -214,7 +214,7 @@ static void modified_send(void) {
 
 static void leftovers(void) {
     MPI_Request request;
-    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &request);
+    MPI_Irecv(large, 1, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &request);
     named_copy("idle");
     MPI_Comm halo = named_copy("halo");
     give(0, 3, halo);
