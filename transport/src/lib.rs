@@ -44,6 +44,7 @@ mod collective;
 mod engine;
 mod error;
 mod group;
+mod handover;
 pub mod inspect;
 mod introduction;
 mod job;

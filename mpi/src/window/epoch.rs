@@ -249,7 +249,10 @@ impl Window {
             bail!(RmaSync, "there has been no MPI_Win_lock of rank {rank}");
         }
         self.epochs().locks.fetch_sub(1, Relaxed);
-        Ok(self.state.raw.flush([rank].into_iter()).and(self.release(rank))?)
+        Ok(match self.grant(rank).load() {
+            Grant::Unchecked => self.state.raw.flush([rank].into_iter()).and(self.release(rank)),
+            _ => self.release(rank),
+        }?)
     }
 
     pub fn lock_all(self, assertions: c_int) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use weft_fabric::Buffer;
 use weft_fabric::topology::Place;
@@ -15,7 +15,6 @@ use super::failure::Failure;
 use super::flight::{Channel, DATA};
 use crate::engine::Patience;
 use crate::raw::Request;
-use crate::service::Errand;
 use crate::{Group, Rank, Tag};
 
 /// A member that has not been given the memory by then does without, and so then do all.
@@ -45,25 +44,12 @@ impl Host {
         let (count, me) = (ranks.len(), near.me as usize);
         let willing = engine.prefers_shm.load(Relaxed) && HOSTS.load(Relaxed) < MOST_HOSTS;
         let made = (me == 0 && willing).then(|| Stage::create(count).ok()).flatten();
-        for rank in ranks[1..].iter().filter(|_| me == 0) {
-            let file = made.as_ref().and_then(|file| file.try_clone().ok());
-            engine.mailbox.post(Errand::Share { link: group.members[rank.index()].link, token, file });
-        }
+        group.hand_out(token, made.as_ref(), ranks[1..].iter().copied().filter(|_| me == 0));
         let mut places = vec![Place::current(); count];
         let placed = allgather(zerocopy::IntoBytes::as_mut_bytes(&mut places[..]));
 
-        let start = Instant::now();
-        let file = match me {
-            0 => made,
-            _ => loop {
-                match engine.mailbox.take_shared(token) {
-                    Some(file) => break file,
-                    None if !placed || start.elapsed() > HANDOVER_LIMIT => break None,
-                    None if engine.sweep() => {}
-                    None => std::thread::sleep(start.elapsed() / 8),
-                }
-            },
-        };
+        let limit = if placed { HANDOVER_LIMIT } else { Duration::ZERO };
+        let file = if me == 0 { made } else { group.take_handout(token, limit) };
         let host = file.filter(|_| willing && placed).and_then(|file| {
             let (stage, flags) =
                 (Stage::join(&file, count, me).ok()?, BarrierFlags::join(&file, &places, me).ok()?);

@@ -14,8 +14,8 @@ const TRIES_BEFORE_YIELD: u32 = 200;
 #[repr(C, align(128))]
 pub(super) struct Control {
     /// The part's lock: how many have asked for it, and how many have released it.
-    requests: AtomicU64,
-    releases: AtomicU64,
+    pub requests: AtomicU64,
+    pub releases: AtomicU64,
     /// Held during each change, by the owner or by whoever has mapped the part.
     changing: AtomicU32,
 }
@@ -32,12 +32,6 @@ impl Control {
     pub unsafe fn at(block: Span) -> &'static Self {
         // SAFETY: the caller's promise.
         unsafe { &*block.pointer().cast() }
-    }
-
-    /// The word at [`REQUESTS`] or [`RELEASES`].
-    #[inline(always)]
-    pub fn word(&self, offset: usize) -> &AtomicU64 {
-        if offset == REQUESTS { &self.requests } else { &self.releases }
     }
 
     #[inline(always)]

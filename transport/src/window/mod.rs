@@ -22,6 +22,7 @@ use weft_shm::Mapping;
 pub use self::change::{Change, Reductions};
 use self::control::Control;
 pub use self::lock::Lock;
+use self::lock::Locks;
 pub use self::opening::Memory;
 use self::remote::Backlog;
 use self::service::Home;
@@ -34,17 +35,12 @@ use crate::{Group, Rank, Result};
 /// Changes to a part exclude each other, and one thread's take effect in order. Puts and gets are unordered.
 pub struct Window {
     /// `None` if every member has mapped every part.
-    engine: Option<Gates>,
+    engine: Option<crate::Window>,
+    locks: Locks,
     group: Group,
     members: Box<[Member]>,
     home: Arc<Home>,
     _mappings: Vec<Mapping>,
-}
-
-/// The engine's windows. They are two because an adapter may carry out the atomics on the control blocks.
-struct Gates {
-    parts: crate::Window,
-    controls: crate::Window,
 }
 
 struct Member {
@@ -162,8 +158,9 @@ impl Window {
     /// Waits until no member can reach this part. Every member calls this.
     pub fn close(self) -> Result<()> {
         match self.engine {
-            Some(Gates { parts, controls }) => parts.close().and(controls.close()),
+            Some(parts) => parts.close(),
             None => self.group.barrier(),
         }
+        .and(self.locks.close())
     }
 }

@@ -1,21 +1,19 @@
 //! Making a window: the members tell each other where their parts are, and map those that they can.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use weft_fabric::Span;
 use weft_protocol::Service;
 use weft_shm::{Mapping, Whereabouts};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::{Control, Gates, Home, Mapped, Member, Reductions, Window};
+use super::{Control, Home, Locks, Mapped, Member, Reductions, Window};
 use crate::api::Opening;
 use crate::engine::Keepsake;
-use crate::service::Errand;
-use crate::{Error, ErrorKind, Group, Op, Result};
+use crate::{Error, ErrorKind, Group, Op, Rank, Result};
 
 const CONTROL: usize = size_of::<Control>();
 /// A member that has not been given the shared file by then never will be.
@@ -46,12 +44,12 @@ struct Card {
 }
 
 impl Member {
-    /// # Safety
-    /// `mapped` is the part and its control block, and they outlast the member.
-    unsafe fn new(size: usize, mapped: Option<(Span, Span)>) -> Self {
-        // SAFETY: the caller's promise.
-        let mapped = mapped.map(|(part, control)| unsafe { Mapped { part, control: Control::at(control) } });
-        Self { size, mapped, backlog: Default::default() }
+    fn new(size: usize, mapped: Option<(Span, &'static Control)>) -> Self {
+        Self {
+            size,
+            mapped: mapped.map(|(part, control)| Mapped { part, control }),
+            backlog: Default::default(),
+        }
     }
 }
 
@@ -90,33 +88,38 @@ impl Window {
         group.allgather(&[card], &mut cards)?;
         let may_map = group.lane.engine().prefers_shm.load(Relaxed);
         let mut mappings = Vec::new();
-        let mut map = |rank: usize, card: &Card| {
+        let mut map = |rank: usize, ours: Span, theirs: Whereabouts| {
             if rank == me {
-                return Some((part, control));
+                return Some(ours);
             }
             let near = may_map && group.members[rank].node == group.members[me].node;
-            let both = [near.then(|| Mapping::of_peer(card.part))??, Mapping::of_peer(card.control)?];
-            let spans = (both[0].span(), both[1].span());
-            mappings.extend(both);
-            Some(spans)
+            mappings.push(near.then(|| Mapping::of_peer(theirs))??);
+            mappings.last().map(Mapping::span)
         };
-        // SAFETY: the window keeps the mappings and its home.
-        let member = |(rank, card): (_, &Card)| unsafe {
-            Member::new(card.size, memory.and_then(|_| map(rank, card)))
-        };
-        let members: Box<[_]> = cards.iter().enumerate().map(member).collect();
+        let (mut members, mut controls) = (Vec::new(), Vec::new());
+        for (rank, card) in cards.iter().enumerate() {
+            // SAFETY: the window keeps the mappings and its home.
+            let control = map(rank, control, card.control).map(|block| unsafe { Control::at(block) });
+            let part = memory.and(control).and_then(|_| map(rank, part, card.part));
+            members.push(Member::new(card.size, part.zip(control)));
+            controls.extend(control);
+        }
 
-        let mut all_mapped = [u8::from(members.iter().all(|member| member.mapped.is_some()))];
+        let mut all_mapped =
+            [members.iter().all(|member| member.mapped.is_some()), controls.len() == cards.len()]
+                .map(u8::from);
         group.allreduce_in_place(&mut all_mapped, Op::Min)?;
-        // SAFETY: the openings keep the home, which keeps the control block, and the caller vouches for the part.
-        let open_gates = || unsafe {
+        // SAFETY: an opening keeps the home, and so the control block, and the caller vouches for the part.
+        let open = |memory, serves: bool| unsafe {
             let service: &'static dyn Service = &*Arc::as_ptr(&home);
-            let open =
-                |memory, service| group.open_window(Ok(Opening { memory, service, owner: home.clone() }));
-            Result::<_>::Ok(Gates { parts: open(part, Some(service))?, controls: open(control, None)? })
+            group.open_window(Ok(Opening { memory, service: serves.then_some(service), owner: home.clone() }))
         };
-        let engine = (all_mapped == [0]).then(open_gates).transpose()?;
-        Ok(Self { engine, group, members, home, _mappings: mappings })
+        let engine = (all_mapped[0] == 0).then(|| open(part, true)).transpose()?;
+        let locks = match all_mapped[1] {
+            0 => Locks::Remote(open(control, false)?.into()),
+            _ => Locks::Mapped(controls),
+        };
+        Ok(Self { engine, locks, group, members: members.into(), home, _mappings: mappings })
     }
 
     /// One file holds the control blocks and then the parts.
@@ -141,11 +144,13 @@ impl Window {
         };
         let (part, control) = spans(group.rank().index());
         // SAFETY: the file is new, and the home keeps its mapping.
-        let (members, home) = unsafe {
-            let members = (0..places.len()).map(|rank| Member::new(places[rank].1, Some(spans(rank))));
-            (members.collect(), Home::new(part, control, mapping.clone(), reductions).into())
+        let (controls, home): (Vec<_>, _) = unsafe {
+            let controls = (0..places.len()).map(|rank| Control::at(spans(rank).1));
+            (controls.collect(), Home::new(part, control, mapping.clone(), reductions).into())
         };
-        Ok(Self { engine: None, group, members, home, _mappings: Vec::new() })
+        let member = |(rank, &control)| Member::new(spans(rank).0.len, Some((spans(rank).0, control)));
+        let members = controls.iter().enumerate().map(member).collect();
+        Ok(Self { engine: None, locks: Locks::Mapped(controls), group, members, home, _mappings: Vec::new() })
     }
 }
 
@@ -162,30 +167,18 @@ fn share(group: &Group, len: usize) -> Result<Mapping> {
         let cause = io::Error::new(io::ErrorKind::OutOfMemory, String::from_utf8_lossy(&problem));
         return Err(Error::system("allocate shared memory")(cause));
     }
-    let mapping = hand_round(group, made.and_then(io::Result::ok)).map(|file| Mapping::of_file(file, len));
+    let file = match made.and_then(io::Result::ok) {
+        Some(file) => {
+            group.hand_out(group.context, Some(&file), (1..group.size).map(Rank));
+            Some(file)
+        }
+        None => group.take_handout(group.context, HANDOVER_LIMIT),
+    };
+    let mapping = file.map(|file| Mapping::of_file(file, len));
     let mut failed = [if matches!(mapping, Some(Ok(_))) { u32::MAX } else { group.rank().0 }];
     group.allreduce_in_place(&mut failed, Op::Min)?;
     let mapping = mapping.transpose().map_err(Error::system("map shared memory"))?;
     mapping.filter(|_| failed == [u32::MAX]).ok_or_else(|| {
         ErrorKind::NotShared(format!("rank {} cannot map the memory of rank 0", failed[0])).into()
     })
-}
-
-/// Gives rank 0's file to the members on its host.
-fn hand_round(group: &Group, file: Option<OwnedFd>) -> Option<OwnedFd> {
-    let (engine, token, start) = (group.lane.engine(), group.context, Instant::now());
-    if let Some(file) = file {
-        for member in &group.members[1..] {
-            engine.mailbox.post(Errand::Share { link: member.link, token, file: file.try_clone().ok() });
-        }
-        return Some(file);
-    }
-    loop {
-        match engine.mailbox.take_shared(token) {
-            Some(file) => return file,
-            None if start.elapsed() > HANDOVER_LIMIT => return None,
-            None if engine.sweep() => {}
-            None => std::thread::sleep(start.elapsed() / 8),
-        }
-    }
 }

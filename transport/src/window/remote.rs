@@ -42,13 +42,13 @@ impl Window {
     /// Flushes those of the members whose backlogs are `due`.
     #[inline(always)]
     pub(super) fn settle(&self, ranks: impl Iterator<Item = Rank>, due: fn(&Backlog) -> bool) -> Result<()> {
-        let Some(gates) = &self.engine else { return Ok(()) };
+        let Some(engine) = &self.engine else { return Ok(()) };
         let backlog = |rank: Rank| &self.members[rank.index()].backlog;
         let due: SmallVec<[_; 8]> = ranks
             .filter(|&rank| due(backlog(rank)))
             .map(|rank| (rank, backlog(rank).started.load(Acquire)))
             .collect();
-        let flushed = gates.parts.flush_each(due.iter().map(|&(rank, _)| rank));
+        let flushed = engine.flush_each(due.iter().map(|&(rank, _)| rank));
         for (rank, started) in due {
             // Release: pairs with the loads above, in a thread that then has no need to flush.
             backlog(rank).flushed.fetch_max(started, Release);
@@ -66,7 +66,7 @@ impl Window {
             Change::Keep { element: 1 }
         };
         let mut sender = Sender {
-            engine: &self.engine.as_ref().expect("a part that is not mapped is open in the engine").parts,
+            engine: self.engine.as_ref().expect("a part that is not mapped is open in the engine"),
             backlog: &self.members[transfer.rank.index()].backlog,
             // Attached memory is known only to its owner.
             copies: transfer.change.is_none() && self.size(transfer.rank) > 0,
