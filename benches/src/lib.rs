@@ -5,6 +5,7 @@
 mod error;
 mod machine;
 mod payload;
+mod plot;
 mod report;
 mod run;
 mod samples;

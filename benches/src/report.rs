@@ -1,6 +1,7 @@
 //! The figures of a run. Field names here are the JSON format.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 
 use serde::Serialize;
 
@@ -11,6 +12,8 @@ use crate::suite::Rate;
 
 /// Raised when a field is removed or changes its meaning, but not when one is added.
 const FORMAT_VERSION: u32 = 1;
+const CSV_HEADINGS: &str = "format_version,benchmark,bytes,ranks,fabrics,samples,batch,\
+    min_ns,median_ns,mean_ns,p99_ns,p999_ns,max_ns,messages_per_second,bytes_per_second";
 
 /// The figures of a run, as rank 0 saw them. It displays as a table, and serialises for programs.
 #[derive(Debug, Serialize)]
@@ -51,6 +54,21 @@ impl Report {
             ranks,
             results,
         }
+    }
+
+    /// Writes a heading and then a line for each result.
+    pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
+        let mut out = csv::Writer::from_writer(out);
+        out.write_record(CSV_HEADINGS.split(','))?;
+        for Row { benchmark, bytes, ranks, fabrics, time, messages_per_second, bytes_per_second, .. } in
+            &self.results
+        {
+            let fabrics = Vec::from_iter(fabrics.iter().map(String::as_str)).join(" ");
+            let times = [time.min_ns, time.median_ns, time.mean_ns, time.p99_ns, time.p999_ns, time.max_ns];
+            let what = (FORMAT_VERSION, benchmark, bytes, ranks, fabrics, time.samples, time.batch);
+            out.serialize((what, times, messages_per_second, bytes_per_second))?;
+        }
+        out.flush()
     }
 }
 

@@ -22,6 +22,11 @@ pub struct Agenda {
 }
 
 impl Agenda {
+    /// How many results there will be.
+    pub fn rows(&self) -> usize {
+        self.benchmarks.iter().map(|benchmark| self.sizes_of(benchmark).len()).sum()
+    }
+
     /// A benchmark that has no sizes has one row.
     fn sizes_of(&self, benchmark: &Benchmark) -> Vec<Option<usize>> {
         match benchmark.sizes {
@@ -32,7 +37,9 @@ impl Agenda {
 }
 
 /// Runs the benchmarks, and gives rank 0 the report. All of two or more ranks call this with the same agenda.
-pub fn run(job: &Job, agenda: &Agenda) -> Result<Option<Report>> {
+///
+/// `beginning` is told the benchmark of each row that this rank takes part in, before any of it is timed.
+pub fn run(job: &Job, agenda: &Agenda, beginning: impl Fn(&'static str)) -> Result<Option<Report>> {
     let world = job.world();
     // The first and last ranks are the likeliest to be on different hosts.
     let in_pair = world.rank() == 0 || world.rank() == world.size() - 1;
@@ -45,6 +52,7 @@ pub fn run(job: &Job, agenda: &Agenda) -> Result<Option<Report>> {
         };
         if let Some(group) = group {
             for bytes in agenda.sizes_of(benchmark) {
+                beginning(benchmark.name);
                 let trial = Trial { job, group, bytes: bytes.unwrap_or_default(), time: agenda.time };
                 let samples = (benchmark.measure)(&trial)
                     .map_err(|cause| Error::During { benchmark: benchmark.name, cause: cause.into() })?;

@@ -25,6 +25,7 @@ pub struct Summary {
     pub median_ns: f64,
     pub mean_ns: f64,
     pub p99_ns: f64,
+    pub p999_ns: f64,
     pub max_ns: f64,
 }
 
@@ -51,6 +52,7 @@ impl Samples {
             median_ns: quantile(0.5),
             mean_ns: self.picoseconds.mean().round() / PICOSECONDS_PER_NANOSECOND,
             p99_ns: quantile(0.99),
+            p999_ns: quantile(0.999),
             max_ns: quantile(1.0),
         }
     }

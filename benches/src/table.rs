@@ -7,13 +7,16 @@ use comfy_table::{CellAlignment, Table, presets};
 use crate::machine::Machine;
 use crate::report::{Report, Row};
 
-const HEADINGS: [&str; 9] =
-    ["benchmark", "size", "median", "p99", "mean", "rate", "batch", "ranks", "fabric"];
+const HEADINGS: [&str; 10] =
+    ["benchmark", "size", "median", "p99", "p99.9", "mean", "rate", "batch", "ranks", "fabric"];
+
+pub const TIMES: [&str; 4] = ["ns", "µs", "ms", "s"];
+pub const BYTE_RATES: [&str; 4] = ["B/s", "kB/s", "MB/s", "GB/s"];
 
 const METHOD: &str = "\
 Times are per operation. To keep the clock out of them, each sample is the mean of one batch of
-operations, so p99 understates a rare slow one. Rates come from the median. Every byte of every
-payload was written before its batch and checked after it, outside the timed part.";
+operations, so percentiles understate a rare slow one. Rates come from the median. Every byte of
+every payload was written before it was sent and checked afterwards.";
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -39,15 +42,16 @@ fn table(rows: impl IntoIterator<Item: Into<comfy_table::Row>>) -> Table {
 }
 
 fn cells(row: &Row) -> [String; HEADINGS.len()] {
-    let time = |nanoseconds| scaled(nanoseconds, ["ns", "µs", "ms", "s"]);
+    let time = |nanoseconds| scaled(nanoseconds, TIMES);
     let messages =
         row.messages_per_second.map(|rate| scaled(rate, ["msg/s", "k msg/s", "M msg/s", "G msg/s"]));
-    let bytes = row.bytes_per_second.map(|rate| scaled(rate, ["B/s", "kB/s", "MB/s", "GB/s"]));
+    let bytes = row.bytes_per_second.map(|rate| scaled(rate, BYTE_RATES));
     [
         row.benchmark.to_owned(),
         row.bytes.map(size).unwrap_or_default(),
         time(row.time.median_ns),
         time(row.time.p99_ns),
+        time(row.time.p999_ns),
         time(row.time.mean_ns),
         messages.or(bytes).unwrap_or_default(),
         row.time.batch.to_string(),
@@ -57,7 +61,7 @@ fn cells(row: &Row) -> [String; HEADINGS.len()] {
 }
 
 /// Three digits, in the one of `units` that suits. Each is a thousand of the one before.
-fn scaled(value: f64, units: [&str; 4]) -> String {
+pub fn scaled(value: f64, units: [&str; 4]) -> String {
     let step = (1..4).take_while(|&step| value >= 0.9995 * 1000_f64.powi(step)).count();
     let value = value / 1000_f64.powi(step as i32);
     let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
@@ -65,7 +69,7 @@ fn scaled(value: f64, units: [&str; 4]) -> String {
 }
 
 /// Never rounded, since one byte can decide which protocol a message takes.
-fn size(bytes: usize) -> String {
+pub fn size(bytes: usize) -> String {
     let exact = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
         .into_iter()
         .find(|&(unit, _)| bytes > 0 && bytes.is_multiple_of(unit));

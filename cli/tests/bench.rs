@@ -48,16 +48,19 @@ fn the_table_has_every_benchmark_with_its_fabric() {
 
 #[test]
 fn json_describes_the_run_and_each_result() {
-    let report = report("$BENCH --json");
+    let report = report("$BENCH --json latency message-rate bandwidth bandwidth-both barrier");
     assert_eq!((&report["format_version"], &report["ranks"]), (&json!(1), &json!(2)));
     assert_eq!(report["weft_version"], env!("CARGO_PKG_VERSION"));
     assert!(["host", "cpu", "kernel"].iter().all(|field| !report[field].as_str().unwrap().is_empty()));
     for row in report["results"].as_array().unwrap() {
         let number = |field| row[field].as_f64().unwrap();
-        assert!(["min_ns", "median_ns", "p99_ns", "max_ns"].map(number).is_sorted(), "{row}");
+        assert!(["min_ns", "median_ns", "p99_ns", "p999_ns", "max_ns"].map(number).is_sorted(), "{row}");
         assert!(["samples", "batch", "mean_ns"].map(number).iter().all(|&value| value > 0.0), "{row}");
         assert_eq!(row["messages_per_second"].is_number(), row["benchmark"] == "message-rate");
-        assert_eq!(row["bytes_per_second"].is_number(), row["benchmark"] == "bandwidth");
+        assert_eq!(
+            row["bytes_per_second"].is_number(),
+            row["benchmark"].as_str().unwrap().starts_with("bandwidth")
+        );
     }
 }
 
@@ -66,6 +69,24 @@ fn benchmarks_and_sizes_can_be_chosen() {
     let report = report("$BENCH --json bandwidth barrier --sizes 0,13,4K");
     assert_eq!(column(&report, "benchmark"), json!(["bandwidth", "bandwidth", "bandwidth", "barrier"]));
     assert_eq!(column(&report, "bytes"), json!([0, 13, 4096, null]));
+}
+
+#[test]
+fn a_sweep_can_be_written_as_csv_and_drawn() {
+    let folder = tempfile::tempdir().unwrap();
+    let plots = folder.path().join("plots");
+    let csv = stdout(&format!("$BENCH latency barrier --sizes 0..6 --csv --plot '{}'", plots.display()));
+    let lines: Vec<Vec<&str>> = csv.lines().map(|line| line.split(',').collect()).collect();
+    assert!(lines.iter().all(|line| line.len() == lines[0].len()), "{csv}");
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| line[2])), ["bytes", "0", "1", "2", "4", "6", ""]);
+    assert!(std::fs::read_to_string(plots.join("latency.svg")).unwrap().contains("latency: 2 ranks, shm"));
+    assert_eq!(plots.read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn collectives_check_out_at_odd_sizes_and_rank_counts() {
+    let report = report("$BENCH --json -n 3 broadcast allreduce alltoall --sizes 0,13");
+    assert_eq!(column(&report, "ranks"), json!([3, 3, 3, 3, 3, 3]));
 }
 
 #[test]
@@ -98,6 +119,8 @@ fn bad_arguments_are_named_once() {
         ("$BENCH latancy", "'latancy'"),
         ("$BENCH -n 1", "'1'"),
         ("$BENCH --sizes 8,big", "'big'"),
+        ("$BENCH --sizes 8..4", "small to large"),
+        ("$BENCH --plot /dev/null/plots", "cannot make /dev/null/plots"),
         ("$BENCH --sizes 2G", "'2G'"),
         ("./weft bench --time 0", "'0'"),
         ("WEFT_FABRICS=string $BENCH", "no fabric \"string\""),

@@ -17,8 +17,7 @@ pub const WINDOW: usize = 64;
 const WINDOW_BYTES: usize = 4 * MIB;
 
 pub fn one_way(trial: &Trial) -> Result<Samples> {
-    let (group, peer) = (trial.group, trial.peer());
-    let window = (WINDOW_BYTES / trial.bytes.max(1)).clamp(1, WINDOW);
+    let (group, peer, window) = (trial.group, trial.peer(), window(trial));
     let mut payloads = Payloads::new(trial.bytes);
     trial.sample(window, |rounds| {
         if trial.leads() {
@@ -50,4 +49,27 @@ fn stream<'a>(
         }
         Ok(())
     })
+}
+
+pub fn both_ways(trial: &Trial) -> Result<Samples> {
+    let (group, peer, window) = (trial.group, trial.peer(), window(trial));
+    let (mut outgoing, mut incoming) = (Payloads::new(trial.bytes), Payloads::new(trial.bytes));
+    let (mut sends, mut receives) = (Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW));
+    trial.sample(2 * window, |rounds| {
+        let windows = [outgoing.written(rounds * window), incoming.blank(rounds * window)];
+        let [to_send, to_fill] = windows.map(|buffers| buffers.chunks_mut(window));
+        let took = trial.timed(|| {
+            to_send.zip(to_fill).try_for_each(|(data, buffers)| {
+                receives.extend(buffers.iter_mut().map(|buffer| group.irecv(mem::take(buffer), peer, TAG)));
+                sends.extend(data.iter_mut().map(|data| group.isend(mem::take(data), peer, TAG)));
+                take_back(sends.drain(..), data)?;
+                take_back(receives.drain(..), buffers)
+            })
+        })?;
+        incoming.check().map(|()| took)
+    })
+}
+
+fn window(trial: &Trial) -> usize {
+    (WINDOW_BYTES / trial.bytes.max(1)).clamp(1, WINDOW)
 }
