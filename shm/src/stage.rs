@@ -24,6 +24,8 @@ use crate::segment::{self, AllAtomic, Segment};
 const CELLS: usize = 32;
 const SHELVES: usize = 4;
 const SHELF: usize = 256 << 10;
+/// A post begins at a multiple of this within its shelf.
+const NOTCH: usize = 16 << 10;
 /// The largest page of any supported machine.
 const PAGE: usize = 64 << 10;
 /// The low bits of a position count the rounds of an act.
@@ -39,7 +41,8 @@ const PAST_CACHE: usize = 1;
 #[repr(C, align(256))]
 struct Cell {
     mark: AtomicU64,
-    /// The act's signature, above a byte that is 0 for a post in `bytes`, or one more than its shelf.
+    /// The act's signature, above a byte that is 0 for a post in `bytes`, or one more than its notch among
+    /// all the shelves.
     label: AtomicU64,
     bytes: [AtomicU8; 240],
 }
@@ -74,6 +77,8 @@ pub enum Obstacle {
 struct Shelf {
     /// The position of its latest post.
     used: AtomicU64,
+    /// Where that ends.
+    end: AtomicUsize,
     committed: AtomicUsize,
 }
 
@@ -170,9 +175,9 @@ impl Stage {
         unsafe { &*self.span(self.desks + member * size_of::<Desk>(), size_of::<Desk>()).pointer().cast() }
     }
 
-    fn shelf(&self, member: usize, shelf: usize, len: usize) -> Span {
-        assert!(len <= SHELF);
-        self.span(self.shelves_at + (member * SHELVES + shelf % SHELVES) * SHELF, len)
+    fn shelf(&self, member: usize, notch: usize, len: usize) -> Option<Span> {
+        let start = self.shelves_at + member * SHELVES * SHELF + notch * NOTCH;
+        (notch * NOTCH + len <= SHELVES * SHELF).then(|| self.span(start, len))
     }
 
     /// The number of this round's cell. Most acts have two rounds at most, and so follow one another.
@@ -241,23 +246,29 @@ impl Stage {
     }
 
     /// Takes the first shelf that is known to be free, so that few are ever touched, or else the oldest.
+    /// A long act goes round all the memory instead, so that each line has left its readers' caches by then.
     fn room_on_shelf(&self, len: usize) -> Result<Span, Obstacle> {
-        let slowest = self.note_slowest();
+        let slowest = if self.is_timed() { 1 } else { self.note_slowest() };
         let age = |&(_, shelf): &(usize, &Shelf)| shelf.used.load(Relaxed).max(slowest - 1);
         let (index, shelf) = self.shelves.iter().enumerate().min_by_key(age).expect("there are shelves");
         self.require_past(shelf.used.load(Relaxed))?;
-        let room = self.shelf(self.me, index, len);
-        if len > shelf.committed.load(Relaxed) {
+        assert!(len <= SHELF);
+        let after_last = shelf.end.load(Relaxed).next_multiple_of(NOTCH);
+        let start = if self.is_timed() && after_last + len <= SHELF { after_last } else { 0 };
+        let (notch, end) = ((index * SHELF + start) / NOTCH, start + len);
+        let room = self.shelf(self.me, notch, len).expect("it ends within its shelf");
+        if end > shelf.committed.load(Relaxed) {
             // SAFETY: this only takes the pages now, so that a shortage is an error and not a SIGBUS.
-            let taken = unsafe { madvise(room.pointer().cast(), len, Advice::LinuxPopulateWrite) };
+            let taken = unsafe { madvise(room.pointer().sub(start).cast(), end, Advice::LinuxPopulateWrite) };
             if taken.is_err_and(|error| [rustix::io::Errno::NOMEM, rustix::io::Errno::FAULT].contains(&error))
             {
                 return Err(Obstacle::NoMemory);
             }
-            shelf.committed.store(len, Relaxed);
+            shelf.committed.store(end, Relaxed);
         }
         shelf.used.store(self.position.load(Relaxed), Relaxed);
-        self.place.store(index as u8 + 1, Relaxed);
+        shelf.end.store(end, Relaxed);
+        self.place.store(notch as u8 + 1, Relaxed);
         Ok(room)
     }
 
@@ -319,7 +330,7 @@ impl Stage {
         }
         match cell.label.load(Relaxed) ^ self.signature.load(Relaxed) {
             0 if len <= cell.bytes.len() => Some(Span::new(cell.bytes.as_ptr().cast(), len)),
-            place @ 1..=255 => Some(self.shelf(member, place as usize - 1, len)),
+            place @ 1..=255 => self.shelf(member, place as usize - 1, len),
             _ => None,
         }
     }

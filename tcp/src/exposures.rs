@@ -44,7 +44,7 @@ impl Exposures {
         id
     }
 
-    fn get(&self, id: u64) -> Option<Exposed> {
+    pub fn get(&self, id: u64) -> Option<Exposed> {
         let (holder, bytes) = (*self.slots.get(id as u32 as usize)?)?;
         (holder == id).then_some(bytes)
     }

@@ -199,7 +199,8 @@ impl TcpLink {
     /// Delivers what has arrived, and returns what it takes to see the accepted frames off.
     pub fn close(mut self, sink: &mut dyn Sink) -> Option<Closing> {
         self.drain(sink);
-        if self.fault.is_some() {
+        // The kernel must not go on sending pages that their owner is about to have back.
+        if self.fault.is_some() || self.outbox.last_lent.is_some_and(|id| self.exposures.get(id).is_some()) {
             self.abort();
             return None;
         }

@@ -36,6 +36,8 @@ pub struct Outbox {
     piece: Option<Piece>,
     /// The piece goes through this, if there is one.
     conduit: Option<Conduit>,
+    /// The exposure whose pages it last had.
+    pub last_lent: Option<u64>,
     answers: heap::Vec<Answer>,
     /// The socket took less than it was given, and has not reported room since.
     pub blocked: bool,
@@ -47,6 +49,7 @@ impl Default for Outbox {
             bytes: Bytes::default(),
             piece: None,
             conduit: None,
+            last_lent: None,
             answers: heap::Vec::new_in(Heap),
             blocked: false,
         }
@@ -154,6 +157,7 @@ impl Outbox {
         let len = rest.len.min(LONGEST_PIECE);
         let lent = constant && len >= SHORTEST_LOAN && !socket.narrow;
         self.conduit = self.conduit.take().or_else(|| lent.then(Conduit::open)?).filter(|_| lent);
+        self.last_lent = self.conduit.as_ref().map(|_| exposure).or(self.last_lent);
         self.push(Record::Piece { len });
         self.piece = Some(Piece { exposure, rest: rest.part(0, len), behind: self.bytes.len() });
         if len < rest.len {

@@ -242,3 +242,17 @@ fn a_reduction_that_panics_in_the_background_fails_the_collective_everywhere() {
         world.barrier()
     });
 }
+
+#[test]
+fn a_reduction_that_panics_in_a_blocking_call_leaves_later_results_right() {
+    job(3, |world| {
+        let fails = const { &weft_transport::reduction(|_: u8, _| std::panic::resume_unwind(Box::new(()))) };
+        for round in 0..20 {
+            let (reduce, mut sum) = (if world.rank() == 0 { fails } else { Op::Sum.on::<u8>() }, [0]);
+            assert!(world.allreduce_with(Some(&[1]), &mut sum, reduce).is_err() || world.rank() != 0);
+            world.allreduce(&[round], &mut sum, Op::Sum)?;
+            assert_eq!(sum, [3 * round]);
+        }
+        Ok(())
+    });
+}

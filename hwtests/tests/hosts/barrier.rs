@@ -137,3 +137,22 @@ fn only_one_rank_of_each_host_touches_the_network_in_a_barrier() {
     job.succeed();
     job.under_hydra(&network).succeed();
 }
+
+#[test]
+#[ignore = "needs root"]
+fn every_later_barrier_fails_on_every_host_once_a_rank_has_left() {
+    let ranks = Ranks::running(|world| {
+        // Enough for the ranks on one host to share flags.
+        (0..20).try_for_each(|_| world.barrier())?;
+        if world.rank() != 1 {
+            assert!((0..3).all(|_| world.barrier().is_err()));
+            // Neither may be let out of a barrier by the other's finishing.
+            let other = 2 - world.rank().0;
+            world.send(&[0_u8], other, 0)?;
+            world.recv(&mut [0_u8], other, 0)?;
+        }
+        Ok(())
+    });
+    let (_network, a, b) = two_hosts();
+    ranks.on([&a, &a, &b]).succeed();
+}

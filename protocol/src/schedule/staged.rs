@@ -3,7 +3,7 @@
 
 use weft_fabric::{Buffer, Span};
 
-use super::fold::{Core, fold, workspace};
+use super::fold::{fold, workspace};
 use super::reduce::Operands;
 use super::steps::{Shorthand, cut, nth, piece};
 use super::{Blocks, FEW, LARGEST_POST, Stage, Steps, Team};
@@ -14,8 +14,6 @@ const LONGEST: usize = 256 << 20;
 const PIECE: usize = 32 << 10;
 /// Up to this many bytes in all, a member would rather combine whole inputs than take another round.
 const COMBINED_ALONE: usize = 16 << 10;
-/// How many members combine for the others on a large host.
-const HEADS: u32 = 8;
 
 /// The stage, if this team can move `len` bytes through one.
 #[inline(always)]
@@ -68,44 +66,39 @@ pub(super) fn reduce<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, dat
     stage.open(len as u64);
     if len * team.size.min(FEW) as usize > COMBINED_ALONE {
         reduce_in_shares(stage, team, root, data);
-    } else if team.size > FEW {
-        reduce_by_heads(stage, team, root, data);
+    } else if team.size > FEW && root.is_none() {
+        reduce_at_first(stage, team, data);
     } else {
-        if root != Some(team.me) {
-            post(stage, data.input.into());
-        }
-        if root.is_none_or(|root| root == team.me) {
-            let work = workspace(stage, team.size, len);
-            let operand =
-                |stage: &mut S, member| if member == team.me { data.input } else { stage.read(member, len) };
-            fold(stage, 0..team.size, &operand, work, data.output);
-        }
+        reduce_whole(stage, team, root, data);
     }
     stage.close();
 }
 
-/// The first member of each of the tree's top branches combines that branch.
-fn reduce_by_heads<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
-    let (core, len) = (Core::of(team.size), data.input.len);
-    let head = |branch: u32| core.first(branch * (core.size / HEADS));
-    let branch = core.leaf(team.me) / (core.size / HEADS);
-    let (work, partial) = (workspace(stage, team.size, len), stage.scratch(len));
-    post(stage, data.input.into());
-    if team.me == head(branch) {
-        fold(
-            stage,
-            team.me..head(branch + 1),
-            &|stage: &mut S, member| stage.read(member, len),
-            work,
-            partial,
-        );
-    }
+/// The first member combines for all. Each of the others then waits for no one else, and so needs no other link
+/// to be woken by.
+fn reduce_at_first<S: Stage>(stage: &mut S, team: Team, data: Operands) {
+    reduce_whole(stage, team, Some(0), data);
     stage.turn();
-    if team.me == head(branch) {
-        post(stage, partial.into());
+    if team.me == 0 {
+        post(stage, data.output.into());
+    } else {
+        let result = stage.read(0, data.output.len);
+        stage.copy(result, data.output);
+    }
+}
+
+/// Each member that wants the result combines everyone's input.
+#[inline(always)]
+fn reduce_whole<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
+    let len = data.input.len;
+    if root != Some(team.me) {
+        post(stage, data.input.into());
     }
     if root.is_none_or(|root| root == team.me) {
-        fold(stage, 0..HEADS, &|stage: &mut S, branch| stage.read(head(branch), len), work, data.output);
+        let work = workspace(stage, team.size, len);
+        let operand =
+            |stage: &mut S, member| if member == team.me { data.input } else { stage.read(member, len) };
+        fold(stage, 0..team.size, &operand, work, data.output);
     }
 }
 

@@ -85,9 +85,8 @@ impl Barrier {
         };
         // SAFETY: the tally is ours.
         let outcome = unsafe { Run::attempt(channel, None, Some(Op::Sum.on::<u32>()), so_far, schedule) };
-        if review {
-            // A review that fails anywhere may leave them disagreeing, but then a member is gone for good.
-            self.frugal.store(outcome.is_ok() && crowded > leaders.size / 2, Relaxed);
+        if review && outcome.is_ok() {
+            self.frugal.store(crowded > leaders.size / 2, Relaxed);
         }
         outcome
     }
@@ -97,7 +96,10 @@ impl Barrier {
         let (flags, number) = (&host.flags, count(&self.rounds));
         // Arrivals for later rounds would make up for the member that is missing from this one.
         if let Some(member) = flags.abandoned() {
-            return Err(host.excuse(channel, member as usize));
+            let failed = Err(host.excuse(channel, member as usize));
+            // The other leaders may know nothing of it, and wait for us.
+            let crosses = host.me == LEADER && roster.leaders().size > 1;
+            return if crosses { self.cross(channel, roster, failed) } else { failed };
         }
         let (last, one_host) = (flags.arrive(number), roster.leaders().size == 1);
         let announced = !(one_host && flags.is_flat());

@@ -132,7 +132,8 @@ impl Patience {
         let (since, yielded) = self.idle.get_or_insert((now, now));
         let spun = now - *since > SPIN_TIME;
         let yielding = match pace.is_crowded() {
-            true => spun || now - *since >= pace.earned_spin(*since),
+            // A network answers more slowly than the processor changes hands.
+            true => spun || self.lane.has_networks() || now - *since >= pace.earned_spin(*since),
             false => spun && now - *yielded > BETWEEN_YIELDS,
         };
         if self.lane.look_around(yielding) || !yielding {

@@ -56,6 +56,7 @@ impl Service {
         // The launcher is not to be asked while this process waits in its fence.
         let directory = Some(&self.directory).filter(|_| !self.finished).map(Arc::downgrade);
         let answer = move || {
+            crate::engine::adopt_thread();
             let bytes = match question {
                 Question::Snapshot => postcard::to_stdvec(&inspect::snapshot(engine)),
                 Question::Roster => postcard::to_stdvec(&directory.and_then(|directory| {
