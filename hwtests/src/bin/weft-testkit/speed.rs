@@ -61,7 +61,7 @@ pub fn latency(job: &Job) -> Result {
 pub fn bandwidth(job: &Job) -> Result {
     let benchmarks = BENCHMARKS.iter().filter(|benchmark| benchmark.name == "bandwidth").collect();
     let agenda = Agenda { benchmarks, sizes: Some(vec![LONG]), time: Duration::from_secs(1) };
-    let results = serde_json::to_value(weft_benches::run(job, &agenda)?)?;
+    let results = serde_json::to_value(weft_benches::run(job, &agenda, |_| ())?)?;
     results["results"][0]["bytes_per_second"].as_f64().into_iter().for_each(report_bandwidth);
     Ok(())
 }
