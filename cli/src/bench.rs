@@ -87,8 +87,11 @@ fn take_part(job: &Job, options: Options) -> Result<ExitCode> {
     if benchmarks.is_empty() {
         benchmarks.extend(BENCHMARKS);
     }
-    if let Some(folder) = plot.as_ref().filter(|_| rank == 0) {
-        fs::create_dir_all(folder).map_err(|error| anyhow!("cannot make {}: {error}", folder.display()))?;
+    if let Some(folder) = plot.as_ref().filter(|_| rank == 0)
+        && let Err(error) = fs::create_dir_all(folder)
+    {
+        report(format_args!("cannot make {}: {error}", folder.display()));
+        job.abort(1);
     }
     let sizes = sizes.map(|sweeps| sweeps.into_iter().flat_map(|sweep| sweep.0).collect());
     let agenda = Agenda { benchmarks, sizes, time };

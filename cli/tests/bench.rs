@@ -1,5 +1,7 @@
 //! `weft bench` as a user meets it. Timings differ from run to run, so only their shape is checked.
 
+mod common;
+
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
@@ -15,7 +17,7 @@ fn shell(script: &str) -> Output {
 
 fn stdout(script: &str) -> String {
     let output = shell(script);
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(output.status.success() && common::complaints(&output.stderr).is_empty(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 

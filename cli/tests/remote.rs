@@ -78,3 +78,20 @@ fn output_waits_for_a_reader_that_comes_after_the_ranks_have_gone() {
     launcher.stdout.take().unwrap().read_to_string(&mut text).unwrap();
     assert!(launcher.wait().unwrap().success() && text.len() == 300_000, "{} bytes", text.len());
 }
+
+#[test]
+fn input_that_cannot_be_read_fails_the_job() {
+    let output =
+        common::weft(&["-hosts", "far", "cat"]).stdin(std::fs::File::open("/").unwrap()).output().unwrap();
+    assert!(
+        !output.status.success() && common::complaints(&output.stderr).contains("cannot read standard input")
+    );
+}
+
+#[test]
+fn a_host_name_cannot_carry_an_option_or_a_command() {
+    for name in ["[-oProxyCommand=x@::1]", "[::1%$(x)]"] {
+        let output = common::weft(&["-hosts", name, "true"]).output().unwrap();
+        assert!(common::complaints(&output.stderr).contains("is not a host's name"), "{output:?}");
+    }
+}

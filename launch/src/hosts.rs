@@ -1,6 +1,6 @@
 //! Hosts, as lists and host files name them.
 
-use std::net::{IpAddr, Ipv6Addr, UdpSocket};
+use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -43,8 +43,9 @@ impl FromStr for Host {
         }
         let bare = name.replace(['[', ']'], "");
         // A name goes to ssh as an argument, where one that starts with a dash would be an option.
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-@".contains(&byte));
-        if name.is_empty() || name.starts_with('-') || !(is_plain || is_ipv6(&bare)) {
+        let (text, marks) = if is_ipv6(&bare) { (&*bare, "._-@:%") } else { (name, "._-@") };
+        let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter));
+        if text.is_empty() || text.starts_with('-') || !is_plain {
             return Err(format!("{name:?} is not a host's name or address"));
         }
         Ok(Self { name: bare, slots: slots.or(most).unwrap_or(1) })
@@ -68,8 +69,8 @@ pub(crate) fn own_name() -> String {
 /// Whether `name` is this host. It is never looked up, since a name server may be slow or wrong.
 pub(crate) fn is_this_host(name: &str) -> bool {
     if let Ok(address) = name.parse::<IpAddr>() {
-        // Only an address of our own can be bound.
-        return address.is_loopback() || UdpSocket::bind((address, 0)).is_ok();
+        let interfaces = || if_addrs::get_if_addrs().unwrap_or_default();
+        return address.is_loopback() || interfaces().iter().any(|interface| interface.ip() == address);
     }
     let own = own_name();
     let names = [Some("localhost"), Some(&own), own.split('.').next()];

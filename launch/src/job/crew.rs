@@ -108,8 +108,8 @@ impl Crew {
 
     /// Adds this process's variables, for a crew that starts from a fresh login on another host.
     pub(super) fn carry_environment(&mut self) {
-        const OF_THIS_LOGIN: [&str; 5] =
-            ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "HOSTNAME", "KRB5CCNAME", "XAUTHORITY"];
+        const OF_THIS_LOGIN: [&str; 6] =
+            ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "HOST", "HOSTNAME", "KRB5CCNAME", "XAUTHORITY"];
         const PREFIXES: [&str; 4] = ["SLURMD_", "SSH_", "XDG_RUNTIME_", "XDG_SESSION_"];
         let stays = |name: &str| {
             OF_THIS_LOGIN.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))

@@ -47,6 +47,10 @@ impl Program {
         self
     }
 
+    pub(super) fn has_absolute_folder(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| Path::new(folder).is_absolute())
+    }
+
     /// Sets a variable for its ranks, on top of the job's.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.as_ref().into(), value.as_ref().into()));

@@ -221,6 +221,7 @@ impl<'a> Job<'a> {
     fn attend_remote(&mut self, index: usize) -> io::Result<()> {
         while let Some(report) = self.remotes.get_mut(&index).and_then(Remote::next_report) {
             match report {
+                Report::Alive => {}
                 Report::Started(pids) => {
                     pids.into_iter().for_each(|(rank, pid)| self.roster[rank].pid = Some(pid))
                 }
@@ -354,6 +355,8 @@ impl<'a> Job<'a> {
                 self.remotes_that(is_silent).into_iter().for_each(|index| self.abandon(index));
                 Phase::Draining
             }
+            // What a rank has left running, such as `tee`, may be held up only by our reader.
+            Phase::Lingering(_) if self.output.is_stalled() => Phase::Lingering(now + LINGER),
             Phase::Lingering(until) if now >= until => {
                 self.close_output();
                 Phase::Draining

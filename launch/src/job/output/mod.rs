@@ -76,6 +76,11 @@ impl<'a> Output<'a> {
         self.sink.stalled_on().is_none() && self.sources.iter().all(|source| source.pipe.is_none())
     }
 
+    /// Whether our own reader is behind.
+    pub(super) fn is_stalled(&self) -> bool {
+        self.sink.stalled_on().is_some()
+    }
+
     /// What to wait for, and until when at most, before the next [`pump`](Self::pump).
     pub(super) fn interest(&self) -> (PollFd<'_>, Option<Instant>) {
         if let Some(stream) = self.sink.stalled_on() {

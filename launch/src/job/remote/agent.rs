@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use rustix::event::{PollFd, PollFlags};
@@ -19,6 +20,9 @@ use crate::job::process::Process;
 use crate::job::readable::{Readable, sleep};
 use crate::job::server::socket_pair;
 use crate::job::signals::Signals;
+
+/// Only a write shows sshd that the launcher's end has gone, so the agent never stays silent for longer.
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 struct Agent {
     processes: BTreeMap<usize, Process>,
@@ -40,7 +44,12 @@ pub(in crate::job) fn serve() -> io::Result<()> {
 
 impl Agent {
     fn run(&mut self, signals: &Signals) -> io::Result<()> {
+        let mut next_sign = Instant::now() + LONGEST_SILENCE;
         loop {
+            if Instant::now() >= next_sign {
+                self.tunnel.say(&Report::Alive);
+                next_sign = Instant::now() + LONGEST_SILENCE;
+            }
             while let Some(instruction) = self.tunnel.next_word()? {
                 match instruction {
                     Instruction::Start { crew, folder, has_input } => {
@@ -75,14 +84,17 @@ impl Agent {
             let (tunnel, exits, flags) = (&self.tunnel, &self.exits, PollFlags::IN);
             sleep(
                 &mut [PollFd::new(tunnel, flags), PollFd::new(exits, flags), PollFd::new(signals, flags)],
-                None,
+                Some(next_sign),
             )?;
         }
     }
 
     fn start(&mut self, crew: &Crew, folder: &Path, has_input: bool) -> Result<Report, Error> {
-        std::env::set_current_dir(folder)
-            .map_err(|source| Error::Folder { folder: folder.into(), source })?;
+        if let Err(source) = std::env::set_current_dir(folder)
+            && !crew.ranks.iter().all(|&(_, program)| crew.programs[program].has_absolute_folder())
+        {
+            return Err(Error::Folder { folder: folder.into(), source });
+        }
         make_room_for_descriptors(crew.ranks.len() as u64)?;
         let input = if has_input { self.input().map_err(Error::during(SETTING_UP))? } else { Input::Nothing };
         self.pins = crew.start(input, self)?;

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
@@ -56,6 +57,7 @@ pub(super) enum Report {
     /// Each rank and its pid.
     Started(Vec<(usize, u32)>),
     Exited(usize, Option<Failure>),
+    Alive,
     /// The host as a whole. Nothing follows.
     Failed(Outcome),
 }
@@ -67,6 +69,7 @@ pub(super) struct Remote {
     tunnel: Tunnel,
     shell: Shell,
     start_deadline: Option<Instant>,
+    input_errors: Option<Receiver<io::Error>>,
 }
 
 /// The local ssh or srun.
@@ -103,9 +106,8 @@ impl Remote {
 
         let mut tunnel = Tunnel::new(from_agent.into(), to_agent.into()).map_err(&failed)?;
         shell.wake(&mut tunnel).map_err(&failed)?;
-        if has_input {
-            input::pipe().and_then(|pipe| tunnel.send_from(0, Kind::Stdin, pipe)).map_err(&failed)?;
-        }
+        let (input, input_errors) = has_input.then(input::pipe).transpose().map_err(&failed)?.unzip();
+        input.map(|pipe| tunnel.send_from(0, Kind::Stdin, pipe)).transpose().map_err(&failed)?;
         if !way.carries_environment() {
             crew.carry_environment();
         }
@@ -117,6 +119,7 @@ impl Remote {
             tunnel,
             shell,
             start_deadline: Some(Instant::now() + START_PATIENCE),
+            input_errors,
         })
     }
 
@@ -138,8 +141,12 @@ impl Remote {
     }
 
     pub(super) fn next_report(&mut self) -> Option<Report> {
+        if let Some(error) = self.input_errors.as_ref().and_then(|errors| errors.try_recv().ok()) {
+            return Some(Report::Failed(Outcome::failed(1, format!("cannot read standard input: {error}"))));
+        }
         let now = Instant::now();
         let problem = match self.tunnel.next_word() {
+            Ok(Some(Report::Alive)) => return Some(Report::Alive),
             Ok(Some(Report::Failed(Outcome { code, cause }))) => {
                 let cause = format!("on {}: {}", self.host, cause.unwrap_or_default());
                 return Some(Report::Failed(Outcome::failed(code.into(), cause)));
