@@ -12,7 +12,7 @@ use crate::inspect::{Cause, Vigil};
 use crate::job::TIME_BEFORE_EXPLAINING;
 use crate::log;
 use crate::members::{Member, Members};
-use crate::service::{Errand, Identity, Meeting, PortRequest};
+use crate::service::{Bond, Errand, Identity, Meeting, PortRequest};
 use crate::{Error, ErrorKind, Group, MemberId, Rank, Result, Tag};
 
 // What a bridge's seed is turned into contexts for.
@@ -38,8 +38,9 @@ pub(crate) struct Leaders {
     through: Group,
     other: Rank,
     tag: Tag,
-    /// The seed and whether ours is the first side, if a port has settled them.
-    agreed: Option<(u64, bool)>,
+    /// The bridge's bond and whether ours is the first side, if a port has settled them. Leaders of one job need
+    /// none of its links, but without this hold it would count as closed, and quick members would be turned away.
+    agreed: Option<(Arc<Bond>, bool)>,
 }
 
 impl Leaders {
@@ -47,8 +48,9 @@ impl Leaders {
         let (seed, me) = (bond.seed(), Rank(u32::from(!first)));
         let mut pair = [group.members[group.rank().index()], Member { link, node: 0 }];
         pair.rotate_left(me.index());
-        let pair = Group::seeded(group.lane.engine(), seed, LEADERS, Members::new(pair, vec![bond]), me);
-        Self { through: pair, other: Rank(first.into()), tag: Tag(0), agreed: Some((seed, first)) }
+        let pair =
+            Group::seeded(group.lane.engine(), seed, LEADERS, Members::new(pair, vec![bond.clone()]), me);
+        Self { through: pair, other: Rank(first.into()), tag: Tag(0), agreed: Some((bond, first)) }
     }
 
     /// Swaps rosters with the other leader. An empty one says that its side cannot go on.
@@ -62,7 +64,8 @@ impl Leaders {
             return Err(ErrorKind::Bridge("the other group has lost a member".into()).into());
         }
         let first = me.card.id < their_leader;
-        let (seed, first) = self.agreed.unwrap_or((if first { seed } else { their_seed }, first));
+        let agreed = self.agreed.as_ref().map(|(bond, first)| (bond.seed(), *first));
+        let (seed, first) = agreed.unwrap_or((if first { seed } else { their_seed }, first));
         Ok(Terms { seed, first, remote })
     }
 }

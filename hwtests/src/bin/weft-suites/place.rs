@@ -68,7 +68,12 @@ pub struct Ending {
 impl Place {
     pub fn new(site: Site, build: PathBuf) -> Result<Self> {
         let machines = match site {
-            Site::Shm => Machines::One(Network::new().unplugged_host("a")),
+            Site::Shm => {
+                let host = Network::new().unplugged_host("a");
+                // Some tests look their own host up.
+                host.set_hosts_file("127.0.0.1 localhost a\n");
+                Machines::One(host)
+            }
             Site::Tcp => {
                 let network = Network::new();
                 Machines::Two { hosts: ["a", "b"].map(|name| network.host(name)), _switch: network }

@@ -77,8 +77,12 @@ fn constants(sides: &Sides) -> Result<Counts> {
     };
     let (ours, theirs) = (names(&sides.ours)?, names(&sides.theirs)?);
     none_unlisted("constants are missing", theirs.difference(&ours))?;
+    // The condition turns a function into its address, as passing it would.
     let shared: Vec<_> = ours.intersection(&theirs).filter(|name| !is_listed(name)).collect();
-    compare(sides, shared.iter().flat_map(|name| [name.to_string(), format!("sizeof({name})")]).collect())?;
+    compare(
+        sides,
+        shared.iter().flat_map(|name| [name.to_string(), format!("sizeof(0 ? {name} : {name})")]).collect(),
+    )?;
     Ok(vec![("C constants agree", shared.len())])
 }
 
@@ -179,9 +183,11 @@ fn none_unlisted<'a>(complaint: &str, names: impl Iterator<Item = &'a String>) -
 /// An entry covers a name in either language, and its profiling twin.
 fn is_listed(name: &str) -> bool {
     let name = name.to_lowercase();
-    let name = name.trim_start_matches('p').trim_end_matches('_');
-    entries(DIFFERENCES).any(|(pattern, _)| match pattern.to_lowercase().split_once('*') {
+    let name = name.trim_end_matches('_');
+    let matches = |pattern: String, name: &str| match pattern.split_once('*') {
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
-        None => pattern.eq_ignore_ascii_case(name),
-    })
+        None => pattern == name,
+    };
+    let forms = [name, name.trim_start_matches('p')];
+    entries(DIFFERENCES).any(|(pattern, _)| forms.iter().any(|name| matches(pattern.to_lowercase(), name)))
 }

@@ -10,6 +10,8 @@ use crate::trial::{Trial, entries, excuse};
 
 const FETCH: &str = "python3 -m venv python
     python/bin/pip -q install --no-compile --only-binary :all: mpi4py==4.1.1 numpy cffi
+    # The tests write no bytecode, so each rank would otherwise compile these again.
+    python/bin/python -c 'import numpy, cffi; cffi.FFI()'
     python/bin/pip -q download --no-deps --no-binary mpi4py mpi4py==4.1.1
     tar xf mpi4py-*.tar.gz --strip-components 1 --wildcards 'mpi4py-4.1.1/test/*'";
 const NOT_PASSING: &str = include_str!("not-passing.txt");
