@@ -122,8 +122,9 @@ impl Pace {
             let (start, took) = ((now - self.origin).as_nanos() as u64, took.as_nanos() as u64);
             // One long yield may be an accident, such as a peer starting up. Another soon after is not.
             let again = start < self.wary_until.load(Relaxed) + 2 * took;
-            let wariness = if again { (4 * self.wariness.load(Relaxed)).max(took) } else { 0 };
-            let wariness = wariness.min(LONGEST_WARINESS.as_nanos() as u64);
+            // It grows slowly, since the hogs may be our own job making its links, and soon be done.
+            let [least, most] = [HOGGED, LONGEST_WARINESS].map(|time| time.as_nanos() as u64);
+            let wariness = if again { (self.wariness.load(Relaxed) * 3 / 2).clamp(least, most) } else { 0 };
             self.wariness.store(wariness, Relaxed);
             self.wary_until.store(start + took + wariness, Relaxed);
         }
