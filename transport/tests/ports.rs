@@ -39,7 +39,9 @@ fn exercise(bridge: &Group, first: bool) -> Result<()> {
     let pair = bridge.split(Some(me), 0)?;
     assert_eq!(pair.as_ref().map(|pair| (pair.size(), pair.peers())), (me < far).then_some((1, 1)));
     pair.map_or(Ok(()), Group::disconnect)?;
-    assert!(matches!(bridge.alltoall::<u8>(&[], &mut []).unwrap_err().kind(), ErrorKind::Bridge(_)));
+    let mut heard = vec![u32::MAX; far as usize];
+    bridge.alltoall(&vec![me; far as usize], &mut heard)?;
+    assert_eq!(heard, Vec::from_iter(0..far));
     Ok(())
 }
 
