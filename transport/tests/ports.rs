@@ -134,7 +134,7 @@ fn thousands_of_connections_leave_nothing_behind() {
         let usage = || {
             sleep(Duration::from_millis(500));
             let count = |folder: &str| std::fs::read_dir(folder).unwrap().count() as u64;
-            [count("/proc/self/fd"), count("/proc/self/task"), own_status("VmRSS")]
+            [count("/proc/self/fd"), count("/proc/self/task"), own_status("RssAnon") + own_status("RssShmem")]
         };
         cycles(1000)?;
         let before = usage();

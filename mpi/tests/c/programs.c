@@ -107,9 +107,13 @@ int entries_in(const char *folder) {
 }
 
 long resident_kilobytes(void) {
-    long pages;
-    FILE *file = fopen("/proc/self/statm", "r");
-    CHECK(fscanf(file, "%*d %ld", &pages) == 1);
+    long total = 0, kilobytes;
+    char line[256];
+    FILE *file = fopen("/proc/self/status", "r");
+    /* Not the pages of files, which the kernel maps and takes back as it pleases. */
+    while (fgets(line, sizeof line, file))
+        if (sscanf(line, "RssAnon: %ld", &kilobytes) == 1 || sscanf(line, "RssShmem: %ld", &kilobytes) == 1) total += kilobytes;
     fclose(file);
-    return pages * (getpagesize() / 1024);
+    CHECK(total > 0);
+    return total;
 }

@@ -41,7 +41,7 @@ impl Service {
                 }
             }
         }
-        self.accept_due.take().into_iter().for_each(|due| _ = self.timers.remove(&(due, Timer::Accept)));
+        self.cancel_timer(self.accept_due, Timer::Accept);
         self.accept_due = retry.map(|delay| self.set_timer(delay, Timer::Accept));
     }
 
@@ -51,7 +51,7 @@ impl Service {
             self.evict_stranger(MOST_HANDSHAKES);
         }
         let connection = self.add_connection(socket.into(), Role::AwaitingHello)?;
-        self.set_timer(HANDSHAKE_TIME, Timer::Handshake { connection, serial: self.connections_made });
+        self.connections[connection].due = Some(self.set_timer(HANDSHAKE_TIME, Timer::Handshake(connection)));
         self.serve(connection);
         Ok(())
     }
@@ -67,12 +67,8 @@ impl Service {
         }
     }
 
-    pub(super) fn handshake_timer(&mut self, key: usize, serial: u64) {
-        if self
-            .connections
-            .get(key)
-            .is_some_and(|connection| connection.serial == serial && is_unfinished(&connection.role))
-        {
+    pub(super) fn handshake_timer(&mut self, key: usize) {
+        if is_unfinished(&self.connections[key].role) {
             self.remove_connection(key);
         }
     }

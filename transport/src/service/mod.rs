@@ -70,8 +70,10 @@ const LISTENERS: u64 = BELL - 3;
 struct Connection {
     stream: Stream,
     role: Role,
-    /// Tells a timer whether this is still the connection that it was set for.
+    /// Tells this connection from others that have had its key.
     serial: u64,
+    /// When its handshake must be over, if we accepted it.
+    due: Option<Instant>,
 }
 
 /// What a connection waits for next.
@@ -100,10 +102,7 @@ enum Timer {
     Dial(DialKey),
     Expect(LinkId),
     Relink(LinkId),
-    Handshake {
-        connection: usize,
-        serial: u64,
-    },
+    Handshake(usize),
     Accept,
     Survey,
     Meeting(u64),
@@ -211,6 +210,12 @@ impl Service {
         due
     }
 
+    fn cancel_timer(&mut self, due: Option<Instant>, timer: Timer) {
+        if let Some(due) = due {
+            self.timers.remove(&(due, timer));
+        }
+    }
+
     fn run(mut self) {
         // Without this thread the job would hang, which is worse than ending it.
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| while self.turn() {})).is_err() {
@@ -305,7 +310,7 @@ impl Service {
             Timer::Dial(key) => self.dial_timer(key, due),
             Timer::Expect(link) => self.reach(link),
             Timer::Relink(link) => self.relink(link),
-            Timer::Handshake { connection, serial } => self.handshake_timer(connection, serial),
+            Timer::Handshake(connection) => self.handshake_timer(connection),
             Timer::Accept => self.accept(),
             Timer::Survey => self.survey(),
             Timer::Meeting(ticket) => {
@@ -323,6 +328,7 @@ impl Service {
             stream: Stream::new(socket),
             role,
             serial: self.connections_made,
+            due: None,
         }))
     }
 
@@ -332,6 +338,7 @@ impl Service {
 
     fn remove_connection(&mut self, key: usize) -> Connection {
         let connection = self.connections.remove(key);
+        self.cancel_timer(connection.due, Timer::Handshake(key));
         // Closing would do this, but the socket may live on in a fabric.
         let _ = epoll::delete(&self.epoll, &*connection.stream.socket);
         connection

@@ -175,16 +175,13 @@ impl Service {
 
     fn take_waiter(&mut self, ticket: u64) -> Option<Waiter> {
         let waiter = self.ports.waiting.remove(&ticket)?;
-        waiter.deadline.into_iter().for_each(|due| _ = self.timers.remove(&(due, Timer::Meeting(ticket))));
+        self.cancel_timer(waiter.deadline, Timer::Meeting(ticket));
         Some(waiter)
     }
 
     fn end_formation(&mut self, seed: u64) {
-        self.ports
-            .forming
-            .remove(&seed)
-            .into_iter()
-            .for_each(|due| _ = self.timers.remove(&(due, Timer::Formation(seed))));
+        let due = self.ports.forming.remove(&seed);
+        self.cancel_timer(due, Timer::Formation(seed));
     }
 
     /// A client that is stopped after its knock must not hold the server up.
