@@ -15,6 +15,7 @@ use crate::peer_memory::{PeerMemory, nonce};
 use crate::pool::HOME_SIZE;
 use crate::segment::{self, Segment};
 use crate::shared::Inbox;
+use crate::trays::INBOX_SIZE;
 
 /// Up to here, two pipelined copies beat a handshake and a system call wherever the cores sit.
 const TERMS: Terms = Terms { eager_limit: 64 << 10, replay_unit: None };
@@ -63,9 +64,9 @@ impl Connector for ShmConnector {
         if !peer.local {
             return Err(io::Error::other("the peer is on another host, or in another network namespace"));
         }
-        let file = segment::create(size_of::<Inbox>())?;
+        let file = segment::create(INBOX_SIZE)?;
         segment::commit(&file, 0, size_of::<Inbox>())?;
-        let inbox = Segment::map_lasting(&file, size_of::<Inbox>(), &VACATED_INBOXES)?;
+        let inbox = Segment::map_lasting(&file, INBOX_SIZE, &VACATED_INBOXES)?;
         let ours = Particulars {
             link: link.0.into(),
             nonce: *nonce(),
@@ -77,7 +78,7 @@ impl Connector for ShmConnector {
             let malformed = || io::Error::new(io::ErrorKind::InvalidData, "the peer's offer is malformed");
             let theirs = Particulars::read_from_bytes(&bytes).map_err(|_| malformed())?;
             let [outbox, home, bell]: [OwnedFd; 3] = descriptors.try_into().map_err(|_| malformed())?;
-            let (outbox, home) = (Segment::map(outbox, size_of::<Inbox>())?, Segment::map(home, HOME_SIZE)?);
+            let (outbox, home) = (Segment::map(outbox, INBOX_SIZE)?, Segment::map(home, HOME_SIZE)?);
             let memory = PeerMemory::probe(peer.pid, theirs.nonce, theirs.nonce_address);
             let link = ShmLink::new(inbox, outbox, home, bell.into(), 1 << (theirs.link % 64), memory);
             Ok(Link { terms: TERMS, state: Box::new(link) })

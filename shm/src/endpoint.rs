@@ -2,7 +2,6 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use weft_fabric::heap::{self, Heap};
@@ -12,6 +11,7 @@ use weft_fabric::{
 };
 
 use crate::cache::prepare_to_write;
+use crate::copy::Way;
 use crate::direct;
 use crate::doorbell::Doorbell;
 use crate::link::{Heat, ShmLink};
@@ -21,8 +21,10 @@ use crate::pool::{Borrowers, Pool, Share, Shortage};
 use crate::ring::Body;
 use crate::run::BATCH;
 use crate::segment::Segment;
+use crate::trays;
 
 /// The last so many bytes of a message go in half fragments, since the two copies of the last cannot overlap.
+/// Scattered bytes take twice as long, and go in quarters.
 const TAIL: usize = 128 << 10;
 /// So much of the pool is fetched ahead of its use. Beyond that, the processor's own prefetching takes over.
 const PREPARED: usize = 1024;
@@ -43,6 +45,7 @@ pub struct ShmEndpoint {
     /// Links with reads or exposures.
     transferring: heap::Vec<LinkId>,
     pool: Pool,
+    spare_trays: u32,
     /// The next quiet ring to look at unprompted.
     sweep: u32,
 }
@@ -69,6 +72,7 @@ impl ShmEndpoint {
             until_review: REVIEW_INTERVAL,
             transferring,
             pool: Pool::new(file),
+            spare_trays: trays::PER_ENDPOINT,
             sweep: 0,
         }
     }
@@ -98,7 +102,18 @@ impl ShmEndpoint {
         (header, payload): (Header, Outgoing<'_>),
         until: u64,
     ) -> Option<usize> {
-        let len = payload.len().min(if payload.len() > TAIL { FRAGMENT } else { FRAGMENT / 2 });
+        let len = payload.len().min(match payload.span() {
+            _ if payload.len() > TAIL => FRAGMENT,
+            Some(_) => FRAGMENT / 2,
+            None => FRAGMENT / 4,
+        });
+        let link = self.links.get_mut(id)?;
+        if let Some(load) = link.trays.take(len, &link.outbox, &mut self.spare_trays) {
+            let room = load.span([&link.outbox, &link.inbox]).expect("trays lie within their segments");
+            // SAFETY: we held the trays.
+            unsafe { link.push_placed(header, payload, room, load.place()) };
+            return Some(room.len);
+        }
         let reserved = self.pool.reserve(&mut self.links, id, len, until);
         let link = self.links.get_mut(id)?;
         let offset = match reserved {
@@ -112,18 +127,14 @@ impl ShmEndpoint {
         };
         let room = self.home.span(offset, len).expect("the pool lies within its segment");
         // SAFETY: the pool gave us this room.
-        let filling = unsafe { link.medium.fill(payload, room, &link.outbox.requests.0.bypass_cache) };
-        link.push(header, len as u32, |body| {
-            body[0].store(offset as u64, Relaxed);
-            body[1].store(filling.0, Relaxed);
-        });
+        let way = unsafe { link.push_placed(header, payload, room, offset as u64) };
         if len == payload.len() {
             // The next message will probably be as long, and no one is waiting for it yet.
             let next = self
                 .pool
                 .foresee(&mut self.links, len)
                 .and_then(|offset| self.home.span(offset, len.min(PREPARED)));
-            if let Some(next) = next.filter(|_| !filling.bypassed()) {
+            if let Some(next) = next.filter(|_| way == Way::Vectors) {
                 (0..next.len).step_by(64).for_each(|ahead| prepare_to_write(next.address + ahead));
             }
         }
@@ -223,6 +234,7 @@ impl Endpoint for ShmEndpoint {
         {
             std::thread::yield_now();
         }
+        self.spare_trays += link.trays.made;
         self.pool.forget(&mut self.links, id);
         self.hot.retain(|&other| other != id);
         self.links.remove(id);

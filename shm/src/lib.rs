@@ -26,6 +26,7 @@ mod run;
 mod segment;
 mod shared;
 mod stage;
+mod trays;
 
 /// What the lock-free modules are built from. The model-checking tests substitute their own.
 mod sync {

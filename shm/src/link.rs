@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weft_fabric::{Bell, Header, Incoming, LinkId, RemoteKey, Sink, WHOLE_PAYLOAD};
+use weft_fabric::{Bell, Header, Incoming, LinkId, Outgoing, RemoteKey, Sink, Span, WHOLE_PAYLOAD};
 
 use crate::cache::{prepare_to_read, prepare_to_write};
-use crate::copy;
+use crate::copy::{self, Way};
 use crate::direct::Direct;
 use crate::doorbell::Doorbell;
 use crate::medium::{FRAGMENT, Filling, Medium};
@@ -18,6 +18,7 @@ use crate::route::{Route, Router};
 use crate::run::{READ_AHEAD, Run};
 use crate::segment::Segment;
 use crate::shared::Inbox;
+use crate::trays::{Load, Trays};
 
 /// In slots. Between distant cores this halves the time of a stream.
 const WRITE_AHEAD: u64 = 20;
@@ -44,7 +45,9 @@ pub struct ShmLink {
     pub heat: Heat,
     pub share: Share,
     bell: Bell,
-    pub medium: Medium,
+    pub trays: Trays,
+    /// For payloads in the pool, and in trays.
+    media: [Medium; 2],
     pub memory: PeerMemory,
     pub reader: Reader,
     pub exposures: Exposures,
@@ -83,7 +86,8 @@ impl ShmLink {
             heat: Heat::Hot,
             share: Share::default(),
             bell,
-            medium: Medium::default(),
+            trays: Trays::default(),
+            media: Default::default(),
             memory,
             reader: Reader::default(),
             exposures: Exposures::default(),
@@ -107,6 +111,28 @@ impl ShmLink {
         if self.home.announce(&self.outbox.requests.0.quiet, self.bit) {
             self.bell.ring();
         }
+    }
+
+    /// Sends a frame with the start of `payload` in `room`, which the peer will find by `place`.
+    ///
+    /// # Safety
+    /// `room` is ours to write.
+    #[inline(always)]
+    pub unsafe fn push_placed(
+        &mut self,
+        header: Header,
+        payload: Outgoing<'_>,
+        room: Span,
+        place: u64,
+    ) -> Way {
+        let kind = usize::from(Load::at(place, room.len).is_some());
+        // SAFETY: the caller's promise.
+        let filling = unsafe { self.media[kind].fill(payload, room, &self.outbox.requests.0.ways[kind]) };
+        self.push(header, room.len as u32, |body| {
+            body[0].store(place, Relaxed);
+            body[1].store(filling.0, Relaxed);
+        });
+        filling.way()
     }
 
     /// At the end of our last burst the consumer read far ahead. Taking those slots back one by one is slow.
@@ -157,26 +183,37 @@ impl ShmLink {
         &mut self,
         id: LinkId,
         sink: &mut dyn Sink,
-        (len, header, [offset, filling]): (usize, Header, [u64; 2]),
+        (len, header, [place, filling]): (usize, Header, [u64; 2]),
     ) -> Option<ControlFlow<()>> {
-        let Some(payload) = self.home.span(offset as usize, len) else { return self.corrupt(id, sink) };
-        // SAFETY: the payload lies within the pool, which outlives the call.
+        let load = Load::at(place, len);
+        let payload = match load {
+            Some(load) => load.span([&self.outbox, &self.inbox]),
+            None => self.home.span(place as usize, len),
+        };
+        let Some(payload) = payload else { return self.corrupt(id, sink) };
+        // SAFETY: the payload lies within a mapping, which outlives the call.
         let mut payload = unsafe { Incoming::new(payload) };
+        let way = Filling(filling).way();
         match len {
             ..SHORTEST_BACKWARDS => {}
-            SHORTEST_BACKWARDS..=LONGEST_BACKWARDS if !Filling(filling).bypassed() => {
+            SHORTEST_BACKWARDS..=LONGEST_BACKWARDS if way != Way::PastCache => {
                 payload = payload.copied_by(copy::backwards)
             }
             FRAGMENT if self.router.current() == Some(Route::PoolToMemory) => {
                 payload = payload.copied_by(copy::past_cache)
             }
+            _ if way == Way::String => payload = payload.copied_by(copy::string),
             _ => payload = payload.copied_by(copy::forwards),
         }
-        // The stores of a reply would queue behind that of our position.
-        prepare_to_write(self.inbox.ring.position_address());
-        let bypass = &self.inbox.requests.0.bypass_cache;
-        let flow = self.medium.drain(Filling(filling), len, bypass, || sink.frame(id, header, payload));
-        self.pop(self.consumer.advanced(), true);
+        if load.is_none() {
+            // The stores of a reply would queue behind that of our position.
+            prepare_to_write(self.inbox.ring.position_address());
+        }
+        let kind = usize::from(load.is_some());
+        let wishes = &self.inbox.requests.0.ways[kind];
+        let flow = self.media[kind].drain(Filling(filling), len, wishes, || sink.frame(id, header, payload));
+        self.trays.received(load);
+        self.pop(self.consumer.advanced(), load.is_none());
         Some(flow)
     }
 

@@ -1,54 +1,55 @@
-//! Whether pooled payloads pass from cache to cache, or by way of memory.
+//! Which way pooled payloads are written.
 //!
-//! Between cores that share no cache, memory is three times quicker; between others it is slower. Now and then
-//! both sides time their copy of one payload, and the consumer asks for whichever way takes less in all.
+//! The ways differ threefold, and which is best depends on the processor and on where the two cores sit. Now and
+//! then both sides time their copy of one payload, and the consumer asks for whichever way takes least in all.
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use weft_fabric::{Outgoing, Span};
 
 use crate::chooser::Chooser;
-use crate::copy::{self, CAN_BYPASS_CACHE};
-use crate::doorbell::Flag;
+use crate::copy::{HAS_WAYS, WAYS, Way};
 
 /// The longest payload. The receiver copies one out while the sender copies the next in.
 pub const FRAGMENT: usize = 32 << 10;
-/// Below this, the trip through memory costs more than any cache-to-cache copy measured.
-const SHORTEST_BYPASS: usize = 4 << 10;
+/// Below this, no way was measured to beat a plain copy.
+const SHORTEST_TIMED: usize = 4 << 10;
 /// Payloads are timed against others of the same power of two.
-const CLASSES: usize = (FRAGMENT / SHORTEST_BYPASS).ilog2() as usize + 1;
-/// A payload is timed after so many bytes, which keeps the clock's cost under 2%. It is an odd number of
+const CLASSES: usize = (FRAGMENT / SHORTEST_TIMED).ilog2() as usize + 1;
+/// A payload is timed after so many bytes, which keeps the clock's cost under 1%. It is an odd number of
 /// fragments, so that this is not the same fragment of every message.
-const TIMING_INTERVAL: usize = 9 * FRAGMENT / 2;
+const TIMING_INTERVAL: usize = 17 * FRAGMENT / 2;
 
 /// The consumer's wish for each class.
-pub type Bypasses = [Flag; CLASSES];
+pub type Wishes = [AtomicU64; CLASSES];
 
 fn class(len: usize) -> Option<usize> {
-    let class = (len / SHORTEST_BYPASS).checked_ilog2().filter(|_| CAN_BYPASS_CACHE)?;
+    let class = (len / SHORTEST_TIMED).checked_ilog2().filter(|_| HAS_WAYS)?;
     Some((class as usize).min(CLASSES - 1))
 }
 
-/// How a payload was written: the low bit says past the cache, and the rest is nanoseconds if it was timed.
+/// How a payload was written: the low two bits are its way, and the rest is nanoseconds if it was timed.
 #[derive(Clone, Copy)]
 pub struct Filling(pub u64);
 
 impl Filling {
-    pub fn bypassed(self) -> bool {
-        self.0 & 1 != 0
+    pub fn way(self) -> Way {
+        Way::numbered(self.0 & 3)
     }
 
     fn time(self) -> Option<Duration> {
-        Some(Duration::from_nanos(self.0 >> 1)).filter(|time| !time.is_zero())
+        Some(Duration::from_nanos(self.0 >> 2)).filter(|time| !time.is_zero())
     }
 }
 
 #[derive(Default)]
 pub struct Medium {
     sent_since_timing: usize,
-    /// For payloads received. The second way is past the cache.
-    ways: [Chooser<2>; CLASSES],
+    /// For payloads received.
+    ways: [Chooser<WAYS>; CLASSES],
 }
 
 impl Medium {
@@ -57,25 +58,24 @@ impl Medium {
     /// # Safety
     /// `room` is writable.
     #[inline(always)]
-    pub unsafe fn fill(&mut self, payload: Outgoing<'_>, room: Span, wishes: &Bypasses) -> Filling {
+    pub unsafe fn fill(&mut self, payload: Outgoing<'_>, room: Span, wishes: &Wishes) -> Filling {
         let Some(class) = class(room.len) else {
             // SAFETY: the caller's promise.
             unsafe { payload.copy_to_span(room) };
             return Filling(0);
         };
-        let (bypass, sent) = (wishes[class].is_raised(), self.sent_since_timing + room.len);
+        let (way, sent) = (Way::numbered(wishes[class].load(Relaxed)), self.sent_since_timing + room.len);
         let start = (sent >= TIMING_INTERVAL).then(Instant::now);
         self.sent_since_timing = if start.is_some() { 0 } else { sent };
         // SAFETY: the caller's promise, and a payload is readable.
         unsafe {
-            match (payload.span(), bypass) {
-                (Some(bytes), true) => copy::past_cache(bytes.part(0, room.len), room),
-                (Some(bytes), false) => copy::forwards(bytes.part(0, room.len), room),
-                (None, true) => gather_past_cache(payload, room),
-                (None, false) => payload.copy_to_span(room),
+            match (payload.span(), way) {
+                (Some(bytes), _) => way.copy(bytes.part(0, room.len), room),
+                (None, Way::Vectors) => payload.copy_to_span(room),
+                (None, _) => gather(way, payload, room),
             }
         }
-        Filling(start.map_or(0, |start| start.elapsed().as_nanos() as u64) << 1 | u64::from(bypass))
+        Filling(start.map_or(0, |start| start.elapsed().as_nanos() as u64) << 2 | way as u64)
     }
 
     /// Runs `copy_out` on a payload of `len` bytes, and asks for the quicker way if the payload was timed.
@@ -84,7 +84,7 @@ impl Medium {
         &mut self,
         filling: Filling,
         len: usize,
-        wishes: &Bypasses,
+        wishes: &Wishes,
         copy_out: impl FnOnce() -> T,
     ) -> T {
         let timing = filling.time().map(|filled_in| (filled_in, Instant::now()));
@@ -93,20 +93,23 @@ impl Medium {
             && let Some(class) = class(len)
         {
             let ways = &mut self.ways[class];
-            ways.record(filling.bypassed().into(), (filled_in + start.elapsed()).as_secs_f32() / len as f32);
-            wishes[class].set(ways.choice() == 1);
+            ways.record(filling.way() as usize, (filled_in + start.elapsed()).as_secs_f32() / len as f32);
+            // Rewriting the same value would take the line away from its reader.
+            if wishes[class].load(Relaxed) != ways.choice() as u64 {
+                wishes[class].store(ways.choice() as u64, Relaxed);
+            }
         }
         result
     }
 }
 
-/// Only whole lines can go past the cache, so scattered bytes are packed on the stack first. Between distant cores
+/// The other ways need whole lines, so scattered bytes are packed on the stack first. Between distant cores
 /// that takes a strided 64 KiB from 17 to 10 µs.
 ///
 /// # Safety
 /// `room` is writable.
 #[inline(never)]
-unsafe fn gather_past_cache(payload: Outgoing<'_>, room: Span) {
+unsafe fn gather(way: Way, payload: Outgoing<'_>, room: Span) {
     const STAGE: usize = FRAGMENT / 2;
     let mut stage = MaybeUninit::<[u8; STAGE]>::uninit();
     for start in (0..room.len).step_by(STAGE) {
@@ -114,7 +117,7 @@ unsafe fn gather_past_cache(payload: Outgoing<'_>, room: Span) {
         // SAFETY: the stage is ours, and the caller vouches for the room.
         unsafe {
             payload.after(start).copy_to_span(staged);
-            copy::past_cache(staged, room.part(start, staged.len));
+            way.copy(staged, room.part(start, staged.len));
         }
     }
 }

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use crate::chooser::Chooser;
-use crate::copy::CAN_BYPASS_CACHE;
+use crate::copy::HAS_WAYS;
 
 /// A transfer is timed against others of the same power of two, up to 32 MiB.
 const SIZE_CLASSES: usize = 26;
@@ -18,6 +18,9 @@ const SHORTEST_UNCACHED: usize = 4 << 20;
 const UNCACHED_HANDICAP: f32 = 1.05;
 /// No route has been seen to cost a program more than so many times its transfer.
 const LONGEST_AFTERMATH: u32 = 3;
+/// The first so many bytes through the pool are not timed. They fault its pages in and try its ways, which
+/// makes them several times slower than the rest.
+const POOL_WARM_UP: usize = 24 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -44,14 +47,15 @@ pub struct Router {
     /// The burst before, and how long it took, until the next begins.
     ended: Option<(Burst, Duration)>,
     unfinished: u32,
+    pooled_bytes: usize,
 }
 
 impl Default for Router {
     fn default() -> Self {
         let by_class = std::array::from_fn(|class| {
-            Chooser::among(if CAN_BYPASS_CACHE && 1 << class >= SHORTEST_UNCACHED { 3 } else { 2 })
+            Chooser::among(if HAS_WAYS && 1 << class >= SHORTEST_UNCACHED { 3 } else { 2 })
         });
-        Self { by_class, burst: None, ended: None, unfinished: 0 }
+        Self { by_class, burst: None, ended: None, unfinished: 0, pooled_bytes: 0 }
     }
 }
 
@@ -67,10 +71,13 @@ impl Router {
         }
         let start = Instant::now();
         if let Some((last, took)) = self.ended.take() {
+            self.pooled_bytes += if last.route == Route::Read { 0 } else { last.bytes };
             let handicap = if last.route == Route::PoolToMemory { UNCACHED_HANDICAP } else { 1.0 };
             let time = (start - last.start).min(took * (1 + LONGEST_AFTERMATH));
-            self.by_class[last.class]
-                .record(last.route as usize, time.as_secs_f32() * handicap / last.bytes as f32);
+            if last.route == Route::Read || self.pooled_bytes > POOL_WARM_UP {
+                let cost = time.as_secs_f32() * handicap / last.bytes as f32;
+                self.by_class[last.class].record(last.route as usize, cost);
+            }
         }
         let class = (len.max(1).ilog2() as usize).min(SIZE_CLASSES - 1);
         let route = ROUTES[self.by_class[class].choice()];

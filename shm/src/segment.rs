@@ -89,6 +89,14 @@ impl<T: AllAtomic> Segment<T> {
         Ok(segment)
     }
 
+    /// Like [`commit`], for a file that is no longer open. It needs Linux 5.14.
+    pub fn populate(&self, offset: usize, len: usize) -> io::Result<()> {
+        let start = offset - offset % rustix::param::page_size();
+        let pages = self.span(start, offset + len - start).ok_or(io::ErrorKind::InvalidInput)?;
+        // SAFETY: this changes no byte.
+        Ok(unsafe { madvise(pages.pointer().cast(), pages.len, Advice::LinuxPopulateWrite) }?)
+    }
+
     /// The bytes at `offset`, if they are all within the mapping.
     #[inline]
     pub fn span(&self, offset: usize, len: usize) -> Option<Span> {

@@ -34,8 +34,6 @@ const ROUND_BITS: u32 = 16;
 /// Acts of this size or more are timed, in classes that each cover a factor of four.
 const TIMED: u64 = 64 << 10;
 const CLASSES: usize = 4;
-/// The ways to write a post are through the cache, and this.
-const PAST_CACHE: usize = 1;
 
 /// A short post shares a line with its mark.
 #[repr(C, align(256))]
@@ -104,7 +102,7 @@ pub struct Stage {
 /// Which way is quicker depends on where the members sit, so the first member times both and tells the rest.
 #[derive(Default)]
 struct Trials {
-    choosers: [Chooser<2>; CLASSES],
+    choosers: [Chooser<{ copy::WAYS }>; CLASSES],
     /// When the act under way began, and its class.
     current: Option<(Instant, usize)>,
 }
@@ -198,7 +196,7 @@ impl Stage {
 
     #[inline(always)]
     fn is_timed(&self) -> bool {
-        copy::CAN_BYPASS_CACHE && self.signature.load(Relaxed) >= TIMED << 8
+        copy::HAS_WAYS && self.signature.load(Relaxed) >= TIMED << 8
     }
 
     fn begin_trial(&self, size: u64) {
@@ -229,8 +227,7 @@ impl Stage {
         // SAFETY: the caller's promise.
         unsafe {
             match self.is_timed() {
-                true if self.desk(0).way.load(Relaxed) == PAST_CACHE as u64 => copy::past_cache(from, room),
-                true => copy::forwards(from, room),
+                true => copy::Way::numbered(self.desk(0).way.load(Relaxed)).copy(from, room),
                 false => weft_fabric::Buffer::from(from).pack(0, room),
             }
         }
