@@ -139,7 +139,12 @@ impl Patience {
         if self.lane.look_around(yielding) || !yielding {
             return true;
         }
-        if pace.capacity.rationed || now - *since > TIME_BEFORE_SLEEP {
+        let stalled = now - *since > TIME_BEFORE_SLEEP;
+        if stalled && self.lane.is_busy() {
+            // Our service thread would do this, but may be in a lull.
+            self.lane.submit(Command::Nudge);
+        }
+        if stalled || pace.capacity.rationed {
             return false;
         }
         if pace.is_wary(now) {

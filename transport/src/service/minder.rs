@@ -5,8 +5,14 @@ use std::time::{Duration, Instant};
 
 use crate::engine::{Command, Engine, LANES};
 
-/// How often busy lanes are checked. A wake-up takes some 8 µs, so this costs under half a percent of a core.
+/// How often busy lanes are checked.
 const TICK: Duration = Duration::from_millis(2);
+/// In a virtual machine each tick can take 60 µs from a rank. So while the application keeps attending to its
+/// transfers, every other tick is this long.
+const LULL: Duration = Duration::from_millis(30);
+/// How many ticks must find the application attending before there is a lull: at first, and once it has not been.
+const FIRST_PROBATION: u32 = 8;
+const PROBATION: u32 = 256;
 /// After so many ticks with nothing happening, ticking stops.
 const IDLE_TICKS: u32 = 8;
 /// A peer that has stalled on us once is likely to again, so we stay at it for this long.
@@ -34,6 +40,7 @@ pub struct Minder {
     /// Each lane's move count at the last tick, and whether its stall has been reported.
     lanes: [(u32, bool); LANES],
     idle_ticks: u32,
+    until_lull: u32,
     nudged_at: Option<Instant>,
     /// Someone has just begun to depend on us, so keep watch even though the application was polling.
     called: bool,
@@ -52,6 +59,7 @@ impl Minder {
             absent: false,
             lanes: Default::default(),
             idle_ticks: 0,
+            until_lull: FIRST_PROBATION,
             nudged_at: None,
             called: false,
             nap: TICK,
@@ -60,7 +68,7 @@ impl Minder {
 
     /// A peer waits for us to take in or answer what it sent.
     pub fn nudged(&mut self) {
-        self.nudged_at = Some(Instant::now());
+        (self.nudged_at, self.until_lull) = (Some(Instant::now()), self.until_lull.max(FIRST_PROBATION));
         if self.engine.polls() == self.polls {
             self.absent = true;
         }
@@ -87,8 +95,12 @@ impl Minder {
         let depended_on = engine.sleepers.has_dependants();
         let ours = self.absent && (nudged || depended_on || self.is_busy()) || depended_on && self.called;
         let minding = engine.mailbox.minding.load(Relaxed);
+        if !minding {
+            self.until_lull = self.until_lull.max(FIRST_PROBATION);
+        }
+        let tick = if self.until_lull == 0 && !depended_on { LULL } else { TICK };
         let ticking =
-            (minding || !ours && (nudged || depended_on)).then(|| TICK.saturating_sub(now - self.last_tick));
+            (minding || !ours && (nudged || depended_on)).then(|| tick.saturating_sub(now - self.last_tick));
         let limit = ticking.or(self.has_networks.then_some(LONGEST_NAP));
         // A sleeping application thread on watch does all this itself.
         if !ours || !engine.sleepers.take_watch() {
@@ -133,6 +145,11 @@ impl Minder {
                 lane.submit(Command::Nudge);
             }
         }
+        self.until_lull = if self.absent && self.is_busy() {
+            PROBATION
+        } else {
+            self.until_lull.checked_sub(1).unwrap_or(1)
+        };
         // An application that is polling a busy lane may turn away at any moment.
         self.idle_ticks = if stirring || !self.absent && self.is_busy() { 0 } else { self.idle_ticks + 1 };
         if self.idle_ticks >= IDLE_TICKS && engine.mailbox.minding.load(Relaxed) {
