@@ -56,11 +56,17 @@ impl Inbox {
         !self.bytes.is_empty()
     }
 
+    /// Whether what comes next is probably long.
+    #[inline]
+    pub fn expects_long(&self) -> bool {
+        self.reads.awaits_answer() || self.expecting_long > 0
+    }
+
     /// Reads the socket once. [`Self::deliver`] must have run to its end since the last time.
     #[inline]
     pub fn fill(&mut self, socket: &Socket) -> io::Result<Intake> {
         let mut room = self.bytes.room(self.lacking + GLIMPSE);
-        if self.reads.awaits_answer() || self.expecting_long > 0 {
+        if self.expects_long() {
             room = room.part(0, self.lacking + GLIMPSE);
         }
         let place = self.piece.as_ref().map(|piece| piece.rest);

@@ -136,6 +136,10 @@ impl TcpLink {
         if self.paused && !self.deliver(sink)? {
             return Ok(true);
         }
+        // A read takes the socket's lock, and so holds up the arrival of a long frame's packets.
+        if self.hot && self.inbox.expects_long() && !self.socket.is_readable() {
+            return Ok(moved);
+        }
         for _ in 0..READS_PER_POLL {
             let intake = self.inbox.fill(&self.socket)?;
             moved |= intake.len > 0;

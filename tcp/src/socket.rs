@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::epoll::{self, EventData, EventFlags};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendFlags, recv, send, sendmsg, sockopt};
 use weft_fabric::Span;
@@ -134,6 +135,11 @@ impl Socket {
             Some(0) => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the peer closed the connection")),
             read => Ok(read.unwrap_or(0)),
         }
+    }
+
+    /// Whether a read would get bytes or an error.
+    pub fn is_readable(&self) -> bool {
+        poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&Timespec::default())) != Ok(0)
     }
 
     /// How many bytes have arrived and not been read.

@@ -288,6 +288,12 @@ impl Messenger {
         if let Err(violation) = self.dispatch(link, header, payload) {
             self.expel(link, violation);
         }
+        // Taking in all of a long message before sending any of ours would leave its sender idle.
+        if !self.chores.is_empty()
+            && matches!(Frame::decode(header), Some(Frame::Clear { .. } | Frame::Data { .. }))
+        {
+            return ControlFlow::Break(());
+        }
         if expecting { self.appetite() } else { ControlFlow::Continue(()) }
     }
 

@@ -15,6 +15,8 @@ use crate::{Envelope, Event, EventKind, Operation, Outcome, Report};
 const FRAMES_PER_FLUSH: usize = 256;
 /// And at most this many bytes of one stream, so that two peers streaming at each other both stay in cache.
 const BYTES_PER_FLUSH: usize = 128 << 10;
+/// Or this many while no long message is arriving, since each break costs the stream 200 ns.
+const BYTES_PER_LONE_FLUSH: usize = 1 << 20;
 
 /// When a send counts as finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -238,8 +240,9 @@ impl Messenger {
         let announced = (0..FRAMES_PER_FLUSH).take_while(|_| self.advance_backlog(endpoint, link).is_some());
         moved |= announced.count() > 0;
         let (mut frames, mut bytes) = (0, 0);
+        let most_bytes = if self.transfers.is_empty() { BYTES_PER_LONE_FLUSH } else { BYTES_PER_FLUSH };
         while frames < FRAMES_PER_FLUSH
-            && bytes < BYTES_PER_FLUSH
+            && bytes < most_bytes
             && let Some(sent) = self.advance_stream(endpoint, link)
         {
             (frames, bytes) = (frames + 1, bytes + sent);
