@@ -1,5 +1,5 @@
 /* Testing, waiting for, cancelling and freeing requests. */
-#include "check.h"
+#include "programs.h"
 
 enum { SLOTS = 4, HOLE = 1 };
 
@@ -118,6 +118,18 @@ CASE(only_an_unmatched_receive_is_cancelled, .ranks = 1) {
         CHECK(cancelled == (i == 0 || i == 3));
     }
     CHECK(values[2] == 2);
+}
+
+CASE(a_probed_send_to_oneself_can_be_cancelled, .ranks = 1) {
+    int done, cancelled;
+    MPI_Issend(NULL, 0, MPI_INT, 0, 0, WORLD, requests);
+    MPI_Probe(0, 0, WORLD, IGNORE);
+    MPI_Cancel(requests);
+    /* The library's own thread may have had the lane just then. */
+    EVENTUALLY(!MPI_Request_get_status(requests[0], &done, statuses) && done);
+    CHECK(!MPI_Test_cancelled(statuses, &cancelled) && cancelled);
+    CHECK(!MPI_Iprobe(0, 0, WORLD, &done, IGNORE) && !done);
+    MPI_Request_free(requests);
 }
 
 CASE(a_freed_send_is_still_delivered, .ranks = 2) {
