@@ -198,6 +198,7 @@ impl From<weft_transport::Error> for Error {
             ErrorKind::PeerLost { .. } | ErrorKind::PeerFinished { .. } | ErrorKind::NoSenderLeft { .. } => {
                 Class::ProcAborted
             }
+            ErrorKind::HalfChanged { .. } => Class::ProcAborted,
             ErrorKind::NotAttached { .. } => Class::RmaRange,
             ErrorKind::NotShared(_) => Class::RmaShared,
             ErrorKind::System { cause, .. } if cause.kind() == std::io::ErrorKind::OutOfMemory => {

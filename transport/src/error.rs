@@ -36,6 +36,8 @@ pub enum ErrorKind {
     Misaligned { rank: Rank, offset: usize },
     #[error("an access fell outside the memory that rank {rank} has attached to the window")]
     NotAttached { rank: Rank },
+    #[error("rank {lost} was lost in the middle of an accumulate on rank {rank}'s part of the window")]
+    HalfChanged { rank: Rank, lost: Rank },
     /// A window's members cannot all map its memory.
     #[error("{0}")]
     NotShared(String),

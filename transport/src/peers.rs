@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, RwLock};
 
 use weft_fabric::{LinkId, ProcessId};
+use weft_protocol::Ending;
 
 use crate::MemberId;
 
@@ -80,6 +81,13 @@ impl Peers {
             .get(&link)
             .cloned()
             .unwrap_or_else(|| Self::blank(link))
+    }
+
+    /// How a process is known to have gone. It says `None` rather than wait for another thread.
+    pub fn ending(&self, link: LinkId) -> Option<Ending> {
+        let notes = self.notes.try_read().ok()?;
+        let note = notes.get(&link)?;
+        note.finished.then_some(Ending::Finished).or(note.loss.as_ref().map(|_| Ending::Lost))
     }
 
     pub fn member_id(&self, link: LinkId) -> MemberId {

@@ -365,7 +365,7 @@ pub(crate) fn describe((lane, report): (&Lane, Report)) -> Error {
         }
         _ if engine.is_finished() => ErrorKind::Finished,
         (Outcome::WindowClosed, _) => ErrorKind::WindowClosed { rank: source },
-        (Outcome::Refused, _) => ErrorKind::NotAttached { rank: source },
+        (Outcome::Refused, _) => crate::window::refusal(source, tag),
         (Outcome::Unknown, _) => ErrorKind::OutcomeUnknown { rank: source },
         (Outcome::Spoiled, None) => {
             ErrorKind::Buffer("the members of a collective gave it different sizes".into())

@@ -58,7 +58,7 @@ impl Service for Ledger {
         assert_eq!(call[1], next[usize::from(call[0])], "a call was lost, repeated or overtaken");
         next[usize::from(call[0])] += 1;
         reply.extend(reply_to(call));
-        if call[2] == u8::MAX { Served::Refused } else { Served::Done }
+        if call[2] == u8::MAX { Served::Refused(weft_protocol::Tag(0)) } else { Served::Done }
     }
 }
 

@@ -5,7 +5,8 @@ use std::slice;
 
 use weft_fabric::{Buffer, Span};
 
-use super::{Change, Mapped, Transfer};
+use super::{Change, Mapped, Roll, Transfer};
+use crate::Result;
 
 /// Scattered bytes pass through this much of the stack, which stays in the first-level cache.
 const STAGE: usize = 4096;
@@ -17,17 +18,18 @@ type Stage = MaybeUninit<[u128; STAGE / size_of::<u128>()]>;
 /// # Safety
 /// As for [`Window::start`](super::Window::start).
 #[inline(always)]
-pub(super) unsafe fn perform(mapped: Mapped, transfer: Transfer<'_>) {
+pub(super) unsafe fn perform(mapped: Mapped, roll: &Roll, transfer: Transfer<'_>) -> Result<()> {
     let Transfer { target, operand, result, change, .. } = transfer;
     let target = target.shifted(mapped.part.address);
     // SAFETY: the caller's promise.
     unsafe {
         match (change, operand, result) {
-            (Some(change), ..) => self::change(mapped, change, target, operand, result),
+            (Some(change), ..) => return self::change(mapped, roll, change, target, operand, result),
             (None, Some(operand), _) => copy(operand, target),
             (None, None, result) => result.into_iter().for_each(|result| copy(target, result)),
         }
     }
+    Ok(())
 }
 
 /// # Safety
@@ -74,30 +76,34 @@ unsafe fn gather(buffer: Buffer, start: usize, len: usize, stage: &mut Stage) ->
 #[inline(always)]
 unsafe fn change(
     mapped: Mapped,
+    roll: &Roll,
     change: Change,
     target: Buffer,
     operand: Option<Buffer>,
     result: Option<Buffer>,
-) {
-    match (target.span(), operand.unwrap_or(Buffer::EMPTY).span()) {
+) -> Result<()> {
+    let operand = operand.unwrap_or(Buffer::EMPTY);
+    match (target.span(), operand.span()) {
         (Some(target), Some(operand)) if target.len <= TURN => {
-            let _turn = mapped.control.turn();
+            let _turn = mapped.control.turn(roll)?;
             // SAFETY: the caller's promise, and it is our turn.
-            unsafe { change_piece(change, target, operand, result, 0) }
+            unsafe { change_piece(change, target, operand, result, 0) };
+            Ok(())
         }
         // SAFETY: the caller's promise.
-        _ => unsafe { change_in_pieces(mapped, change, target, operand.unwrap_or(Buffer::EMPTY), result) },
+        _ => unsafe { change_in_pieces(mapped, roll, change, target, operand, result) },
     }
 }
 
 #[inline(never)]
 unsafe fn change_in_pieces(
     mapped: Mapped,
+    roll: &Roll,
     change: Change,
     target: Buffer,
     operand: Buffer,
     result: Option<Buffer>,
-) {
+) -> Result<()> {
     let (mut theirs, mut ours) = (Stage::uninit(), Stage::uninit());
     let piece = change.piece(if target.span().and(operand.span()).is_some() { TURN } else { STAGE });
     for start in (0..target.len()).step_by(piece) {
@@ -108,7 +114,7 @@ unsafe fn change_in_pieces(
                 true => gather(operand, start, len, &mut ours),
                 false => Span::new(ours.as_ptr().cast(), 0),
             };
-            let _turn = mapped.control.turn();
+            let _turn = mapped.control.turn(roll)?;
             let bytes = gather(target, start, len, &mut theirs);
             change_piece(change, bytes, operand, result, start);
             if target.span().is_none() && change.writes() {
@@ -116,6 +122,7 @@ unsafe fn change_in_pieces(
             }
         }
     }
+    Ok(())
 }
 
 /// Saves `target` at packed position `start` of the result, and changes it.

@@ -10,6 +10,7 @@ mod direct;
 mod lock;
 mod opening;
 mod remote;
+mod roll;
 mod service;
 
 use std::sync::Arc;
@@ -20,12 +21,14 @@ use weft_fabric::{Buffer, Span};
 use weft_shm::Mapping;
 
 pub use self::change::{Change, Reductions};
-use self::control::Control;
+use self::control::{Block, Control};
 pub use self::lock::Lock;
 use self::lock::Locks;
 pub use self::opening::Memory;
 use self::remote::Backlog;
+use self::roll::Roll;
 use self::service::Home;
+pub(crate) use self::service::refusal;
 use crate::engine::{EVERYWHERE, Keepsake};
 use crate::raw::Request;
 use crate::{Group, Rank, Result};
@@ -103,11 +106,8 @@ impl Window {
     pub unsafe fn start(&self, transfer: Transfer<'_>) -> Result<Option<Request>> {
         match self.members[transfer.rank.index()].mapped {
             _ if transfer.target.is_empty() => Ok(None),
-            Some(mapped) => {
-                // SAFETY: the caller's promise.
-                unsafe { direct::perform(mapped, transfer) };
-                Ok(None)
-            }
+            // SAFETY: the caller's promise.
+            Some(mapped) => unsafe { direct::perform(mapped, &self.home.roll, transfer) }.map(|()| None),
             // SAFETY: the caller's promise.
             None => unsafe { self.start_remotely(transfer) },
         }

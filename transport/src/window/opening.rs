@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -10,12 +11,11 @@ use weft_protocol::Service;
 use weft_shm::{Mapping, Whereabouts};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::{Control, Home, Locks, Mapped, Member, Reductions, Window};
+use super::{Block, Control, Home, Locks, Mapped, Member, Reductions, Window};
 use crate::api::Opening;
 use crate::engine::Keepsake;
 use crate::{Error, ErrorKind, Group, Op, Rank, Result};
 
-const CONTROL: usize = size_of::<Control>();
 /// A member that has not been given the shared file by then never will be.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(60);
 
@@ -44,10 +44,10 @@ struct Card {
 }
 
 impl Member {
-    fn new(size: usize, mapped: Option<(Span, &'static Control)>) -> Self {
+    fn new(size: usize, mapped: Option<(Span, Block)>) -> Self {
         Self {
             size,
-            mapped: mapped.map(|(part, control)| Mapped { part, control }),
+            mapped: mapped.map(|(part, block)| Mapped { part, control: block.control }),
             backlog: Default::default(),
         }
     }
@@ -72,16 +72,18 @@ impl Window {
 
     unsafe fn over(group: Group, memory: Option<Span>, reductions: Reductions) -> Result<Self> {
         let (part, me) = (memory.unwrap_or(Span { address: 0, len: 0 }), group.rank().index());
-        let (control, owner): (_, Keepsake) = match group.allocate::<u8>(CONTROL) {
+        let size = Block::size(group.members.len());
+        let (control, owner): (_, Keepsake) = match group.allocate::<u8>(size) {
             Ok(block) => (block.span(), Arc::new(block)),
             // No one can then map this part, which costs only speed.
             Err(_) => {
-                let block = Arc::new(Control::default());
-                (Span::new(Arc::as_ptr(&block).cast(), CONTROL), block)
+                let room: Vec<_> = (0..size + align_of::<Control>()).map(|_| AtomicU8::new(0)).collect();
+                let start = room.as_ptr().wrapping_add(room.as_ptr().align_offset(align_of::<Control>()));
+                (Span::new(start.cast(), size), Arc::new(room))
             }
         };
         // SAFETY: the block is new, and the caller vouches for the part.
-        let home = Arc::new(unsafe { Home::new(part, control, owner, reductions) });
+        let home = Arc::new(unsafe { Home::new(&group, part, control, owner, reductions) });
 
         let mut cards = vec![Card::default(); group.members.len()];
         let card = Card { size: part.len, part: Whereabouts::of(part), control: Whereabouts::of(control) };
@@ -96,17 +98,17 @@ impl Window {
             mappings.push(near.then(|| Mapping::of_peer(theirs))??);
             mappings.last().map(Mapping::span)
         };
-        let (mut members, mut controls) = (Vec::new(), Vec::new());
+        let (mut members, mut blocks) = (Vec::new(), Vec::new());
         for (rank, card) in cards.iter().enumerate() {
             // SAFETY: the window keeps the mappings and its home.
-            let control = map(rank, control, card.control).map(|block| unsafe { Control::at(block) });
-            let part = memory.and(control).and_then(|_| map(rank, part, card.part));
-            members.push(Member::new(card.size, part.zip(control)));
-            controls.extend(control);
+            let block = map(rank, control, card.control).map(|block| unsafe { Block::at(block) });
+            let part = memory.and(block).and_then(|_| map(rank, part, card.part));
+            members.push(Member::new(card.size, part.zip(block)));
+            blocks.extend(block);
         }
 
         let mut all_mapped =
-            [members.iter().all(|member| member.mapped.is_some()), controls.len() == cards.len()]
+            [members.iter().all(|member| member.mapped.is_some()), blocks.len() == cards.len()]
                 .map(u8::from);
         group.allreduce_in_place(&mut all_mapped, Op::Min)?;
         // SAFETY: an opening keeps the home, and so the control block, and the caller vouches for the part.
@@ -117,7 +119,7 @@ impl Window {
         let engine = (all_mapped[0] == 0).then(|| open(part, true)).transpose()?;
         let locks = match all_mapped[1] {
             0 => Locks::Remote(open(control, false)?.into()),
-            _ => Locks::Mapped(controls),
+            _ => Locks::Mapped(blocks),
         };
         Ok(Self { engine, locks, group, members: members.into(), home, _mappings: mappings })
     }
@@ -126,7 +128,8 @@ impl Window {
     fn shared(group: Group, bytes: usize, alignment: usize, reductions: Reductions) -> Result<Self> {
         let mut wishes = vec![[0; 2]; group.members.len()];
         group.allgather(&[[bytes, alignment]], &mut wishes)?;
-        let mut end = (wishes.len() * CONTROL).next_multiple_of(rustix::param::page_size());
+        let block_size = Block::size(wishes.len());
+        let mut end = (wishes.len() * block_size).next_multiple_of(rustix::param::page_size());
         let place = |&[len, alignment]: &[usize; 2]| {
             let offset = end.checked_next_multiple_of(alignment)?;
             end = offset.checked_add(len).filter(|&end| end <= isize::MAX as usize)?;
@@ -140,17 +143,17 @@ impl Window {
         let mapping = Arc::new(share(&group, end)?);
         let spans = |rank: usize| {
             let (whole, (offset, len)) = (mapping.span(), places[rank]);
-            (whole.part(offset, len), whole.part(rank * CONTROL, CONTROL))
+            (whole.part(offset, len), whole.part(rank * block_size, block_size))
         };
         let (part, control) = spans(group.rank().index());
         // SAFETY: the file is new, and the home keeps its mapping.
-        let (controls, home): (Vec<_>, _) = unsafe {
-            let controls = (0..places.len()).map(|rank| Control::at(spans(rank).1));
-            (controls.collect(), Home::new(part, control, mapping.clone(), reductions).into())
+        let (blocks, home): (Vec<_>, _) = unsafe {
+            let blocks = (0..places.len()).map(|rank| Block::at(spans(rank).1));
+            (blocks.collect(), Home::new(&group, part, control, mapping.clone(), reductions).into())
         };
-        let member = |(rank, &control)| Member::new(spans(rank).0.len, Some((spans(rank).0, control)));
-        let members = controls.iter().enumerate().map(member).collect();
-        Ok(Self { engine: None, locks: Locks::Mapped(controls), group, members, home, _mappings: Vec::new() })
+        let member = |(rank, &block)| Member::new(spans(rank).0.len, Some((spans(rank).0, block)));
+        let members = blocks.iter().enumerate().map(member).collect();
+        Ok(Self { engine: None, locks: Locks::Mapped(blocks), group, members, home, _mappings: Vec::new() })
     }
 }
 

@@ -3,17 +3,35 @@
 use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
 use std::slice;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use weft_fabric::Span;
 use weft_fabric::heap::{self, Heap};
 use weft_protocol::{Served, Service};
 
 use super::call::Call;
-use super::{Control, Reductions};
+use super::control::TRIES_BEFORE_DOUBT;
+use super::{Block, Reductions, Roll};
 use crate::engine::Keepsake;
+use crate::{ErrorKind, Group, Rank, Tag};
+
+/// Why a call is refused. Any other reason is one more than the rank of a member that has gone during its turn.
+const NOT_OPEN: Tag = Tag(0);
+
+/// The error for a call that `rank` has refused.
+pub(crate) fn refusal(rank: Rank, reason: Tag) -> ErrorKind {
+    match reason {
+        NOT_OPEN => ErrorKind::NotAttached { rank },
+        Tag(deserter) => ErrorKind::HalfChanged { rank, lost: Rank(deserter - 1) },
+    }
+}
 
 pub(super) struct Home {
-    pub control: &'static Control,
+    pub block: Block,
+    pub roll: Roll,
+    /// How often a call has found the turn taken.
+    delays: AtomicU32,
     /// What the addresses in calls are counted from.
     base: usize,
     /// The length of each piece of open memory, by its address in calls. Used only during a turn.
@@ -29,15 +47,15 @@ unsafe impl Sync for Home {}
 impl Home {
     /// # Safety
     /// `control` is a zeroed control block that `owner` keeps, and `part` is valid while calls can come.
-    pub unsafe fn new(part: Span, control: Span, owner: Keepsake, reductions: Reductions) -> Self {
+    pub unsafe fn new(group: &Group, part: Span, control: Span, owner: Keepsake, reductions: Reductions) -> Self {
         let open = BTreeMap::from_iter((part.len > 0).then_some((0, part.len))).into();
         // SAFETY: the caller's promise.
-        let control = unsafe { Control::at(control) };
-        Self { control, base: part.address, open, reductions, _owner: owner }
+        let (block, roll) = (unsafe { Block::at(control) }, Roll::of(group));
+        Self { block, roll, delays: 0.into(), base: part.address, open, reductions, _owner: owner }
     }
 
     fn with_open<R>(&self, work: impl FnOnce(&mut BTreeMap<usize, usize>) -> R) -> R {
-        let _turn = self.control.turn();
+        let _turn = self.block.control.turn(&self.roll).expect("no other member maps attached memory");
         // SAFETY: it is our turn.
         work(unsafe { &mut *self.open.get() })
     }
@@ -73,12 +91,16 @@ fn is_open(open: &BTreeMap<usize, usize>, run: Span) -> bool {
 
 impl Service for Home {
     fn serve(&self, call: &[u8], reply: &mut heap::Vec<u8>) -> Served {
-        let Some(call) = Call::read(call, self.reductions) else { return Served::Refused };
-        let Some(_turn) = self.control.try_turn() else { return Served::Later };
+        let Some(call) = Call::read(call, self.reductions) else { return Served::Refused(NOT_OPEN) };
+        let Ok(_turn) = self.block.control.try_turn(self.roll.me) else {
+            let doubtful = self.delays.fetch_add(1, Relaxed) % TRIES_BEFORE_DOUBT == TRIES_BEFORE_DOUBT - 1;
+            let deserter = doubtful.then(|| self.block.control.deserter(&self.roll)).flatten();
+            return deserter.map_or(Served::Later, |member| Served::Refused(Tag(member.0 + 1)));
+        };
         // SAFETY: it is our turn.
         let open = unsafe { &*self.open.get() };
         if !call.runs().all(|run| is_open(open, run)) {
-            return Served::Refused;
+            return Served::Refused(NOT_OPEN);
         }
         // SAFETY: the runs are open memory, each is used by itself, and it is our turn.
         let bytes = |run: Span| unsafe {

@@ -10,7 +10,7 @@ use super::{Line, OneSided, STEPS_PER_FLUSH, WindowId};
 use crate::messenger::{Generation, Notices, Violation};
 use crate::queue::Queue;
 use crate::wire::Ticket;
-use crate::{Operation, Outcome, Slab};
+use crate::{ContextId, Envelope, Operation, Outcome, Report, Slab, Tag};
 
 /// Tells our tokens from those of messages, which are their tickets.
 const WINDOW_TOKEN: u32 = 1 << 31;
@@ -82,8 +82,8 @@ struct Reach {
     /// Puts have gone as frames since the last `Confirm`.
     unconfirmed: bool,
     confirming: bool,
-    /// A call has been refused since the last flush.
-    refused: bool,
+    /// Why a call has been refused since the last flush, if one has.
+    refused: Option<Tag>,
     recalled: bool,
     /// The target has closed its part.
     closed: bool,
@@ -116,12 +116,14 @@ impl Reach {
             return Some(());
         };
         let entry = &mut entries[ticket];
+        let mut refused = None;
         let outcome = match entry.access.action {
             None if self.under_way > 0 => return None,
             None if self.closed && (self.unconfirmed || self.confirming) => Some(Outcome::WindowClosed),
             None => {
                 self.confirm(window, line)?;
-                Some(if std::mem::take(&mut self.refused) { Outcome::Refused } else { Outcome::Completed })
+                refused = self.refused.take();
+                Some(Outcome::Completed)
             }
             Some(_) if self.closed => Some(Outcome::WindowClosed),
             Some(action) => {
@@ -134,9 +136,10 @@ impl Reach {
             }
         };
         self.retries.pop().or_else(|| self.queued.pop());
-        match outcome {
-            Some(outcome) => finish(entries, ticket, outcome, line.notices),
-            None => self.under_way += 1,
+        match (outcome, refused) {
+            (_, Some(reason)) => refuse(entries, ticket, reason, line.notices),
+            (Some(outcome), _) => finish(entries, ticket, outcome, line.notices),
+            (None, _) => self.under_way += 1,
         }
         Some(())
     }
@@ -227,6 +230,12 @@ impl Reach {
 fn finish(entries: &mut Slab<Entry>, ticket: Ticket, outcome: Outcome, notices: &mut Notices) {
     let Entry { access, operation, .. } = entries.remove(ticket);
     notices.finish(operation, access.report(outcome));
+}
+
+fn refuse(entries: &mut Slab<Entry>, ticket: Ticket, reason: Tag, notices: &mut Notices) {
+    let Entry { access, operation, .. } = entries.remove(ticket);
+    let envelope = Envelope::new(ContextId(0), access.rank, reason);
+    notices.finish(operation, Report { envelope, ..access.report(Outcome::Refused) });
 }
 
 /// The windows that have been used on each link.
@@ -328,10 +337,10 @@ impl Origin {
                     finish(&mut self.entries, ticket, Outcome::WindowClosed, notices);
                 }
             }
-            Answer::Refused { ticket } => {
+            Answer::Refused { ticket, reason } => {
                 self.entries.get(ticket).filter(|entry| asked(entry)).ok_or("a refusal of nothing")?;
-                (reach.under_way, reach.refused) = (reach.under_way - 1, true);
-                finish(&mut self.entries, ticket, Outcome::Refused, notices);
+                (reach.under_way, reach.refused) = (reach.under_way - 1, Some(reason));
+                refuse(&mut self.entries, ticket, reason, notices);
             }
             Answer::Data { ticket } => {
                 let fits = |entry: &&mut Entry| {

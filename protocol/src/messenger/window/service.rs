@@ -2,6 +2,8 @@
 
 use weft_fabric::heap;
 
+use crate::Tag;
+
 /// The most bytes in a call, which bounds what a target buffers and how long it is kept from other work.
 pub const LONGEST_CALL: usize = 128 << 10;
 
@@ -18,8 +20,8 @@ pub trait Service: Sync {
 pub enum Served {
     /// It took effect, and the reply is as long as the origin expects.
     Done,
-    /// It changed nothing, and the origin is told so.
-    Refused,
+    /// It changed nothing, and the origin is told so, with a reason that becomes the tag in its report.
+    Refused(Tag),
     /// It changed nothing, and is to be tried again.
     Later,
 }

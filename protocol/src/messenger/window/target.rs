@@ -11,7 +11,7 @@ use super::{LONGEST_CALL, Line, STEPS_PER_FLUSH, Served, Service, WindowId};
 use crate::messenger::{Generation, Notices, Violation};
 use crate::queue::Queue;
 use crate::wire::Ticket;
-use crate::{ContextId, Envelope, Operation, Outcome, Report, Slab};
+use crate::{ContextId, Envelope, Operation, Outcome, Report, Slab, Tag};
 
 type Map<K, V> = HashMap<K, V, FixedState, Heap>;
 
@@ -81,7 +81,7 @@ impl Call {
         if self.served == Served::Later {
             let mut reply = heap::Vec::new_in(Heap);
             self.served =
-                part.service.map_or(Served::Refused, |service| service.serve(&self.bytes, &mut reply));
+                part.service.map_or(Served::Refused(Tag(0)), |service| service.serve(&self.bytes, &mut reply));
             if self.served == Served::Done {
                 self.bytes = reply;
             }
@@ -90,7 +90,7 @@ impl Call {
         match self.served {
             // This counts as progress, since nothing would ring an alarm when the service is free again.
             Served::Later => Some(false),
-            Served::Refused => line.say(window, Answer::Refused { ticket }).map(|()| true),
+            Served::Refused(reason) => line.say(window, Answer::Refused { ticket, reason }).map(|()| true),
             Served::Done => {
                 self.sent += line.carry(window, Answer::Data { ticket }, self.bytes[self.sent..].into())?;
                 Some(self.sent == self.bytes.len())

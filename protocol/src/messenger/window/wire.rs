@@ -6,7 +6,7 @@
 use weft_fabric::{Action, AtomicDomain, Header, Incoming, RemoteKey};
 
 use super::WindowId;
-use crate::Generation;
+use crate::{Generation, Tag};
 use crate::wire::{FIRST_WINDOW_KIND, Ticket};
 
 /// From an origin to a target.
@@ -48,7 +48,7 @@ pub(super) enum Answer {
     /// The payload is the next bytes that were asked for.
     Data { ticket: Ticket },
     /// The call was not carried out.
-    Refused { ticket: Ticket },
+    Refused { ticket: Ticket, reason: Tag },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +130,7 @@ impl Frame {
                 Answer::Recall => (RECALL, 0, 0, [0; 3]),
                 Answer::Closed => (CLOSED, 0, 0, [0; 3]),
                 Answer::Confirmed => (CONFIRMED, 0, 0, [0; 3]),
-                Answer::Refused { ticket } => (REFUSED, ticket, 0, [0; 3]),
+                Answer::Refused { ticket, reason } => (REFUSED, ticket, reason.0 as usize, [0; 3]),
                 Answer::Data { ticket } => (DATA, ticket, 0, [0; 3]),
             },
         };
@@ -164,7 +164,7 @@ impl Frame {
             CONFIRMED => Answer::Confirmed.into(),
             DATA => Answer::Data { ticket: number }.into(),
             CALL => Question::Call { ticket: number, len: offset }.into(),
-            REFUSED => Answer::Refused { ticket: number }.into(),
+            REFUSED => Answer::Refused { ticket: number, reason: Tag(offset as u32) }.into(),
             _ => return None,
         };
         Some((WindowId(window), frame))
