@@ -70,17 +70,13 @@ proptest! {
     }
 
     #[test]
-    fn a_decoded_layout_lists_the_same_bytes_and_reach(
+    fn a_layout_lists_its_bytes_and_their_reach(
         (layout, offsets) in layouts(), count in 0..4_usize, extent in -30..90_isize,
     ) {
-        let (mut bytes, offsets) = (Vec::new(), repeated(&offsets, count, extent));
-        layout.with_extent(extent).encode(&mut bytes);
-        prop_assert!(Layout::decode(&mut &bytes[..bytes.len() - 1]).is_none());
-
-        let (decoded, mut listed) = (Layout::decode(&mut &bytes[..]).unwrap(), Vec::new());
-        decoded.for_each_run(count, |offset, len| listed.extend(offset..offset + len as isize));
+        let (layout, offsets, mut listed) = (layout.with_extent(extent), repeated(&offsets, count, extent), Vec::new());
+        layout.for_each_run(count, |offset, len| listed.extend(offset..offset + len as isize));
         prop_assert_eq!(&listed, &offsets);
         let ends = offsets.iter().min().zip(offsets.iter().max());
-        prop_assert_eq!(decoded.reach(count), Some(ends.map_or(0..0, |(low, high)| *low..high + 1)));
+        prop_assert_eq!(layout.reach(count), Some(ends.map_or(0..0, |(low, high)| *low..high + 1)));
     }
 }

@@ -22,6 +22,14 @@ fn run(name: &str, wrapper: &[&str], variables: &[(&str, &str)]) -> String {
     case.run(wrapper, &variables).unwrap_or_else(|failure| panic!("{name}: {failure}"))
 }
 
+/// Runs a case with its ranks dealt round `hosts`, and checks that they used tcp.
+fn spread(name: &str, hosts: &[&Host]) {
+    let arm = |(index, host): (usize, &&Host)| format!(r#"{index}) exec {} "$@";;"#, host.entrance());
+    let arms: String = hosts.iter().enumerate().map(arm).collect();
+    let place = format!("case $((PMI_RANK % {})) in {arms} esac", hosts.len());
+    assert_used("tcp", name, &run(name, &["sh", "-c", &place, "sh"], &[("WEFT_DEBUG", "1")]));
+}
+
 fn run_on(name: &str, host: &Host, variables: &[(&str, &str)]) -> String {
     run(name, &host.entrance().split(' ').collect::<Vec<_>>(), variables)
 }
@@ -83,7 +91,6 @@ fn a_stale_port_on_another_host_is_a_port_error() {
 fn the_ranks_of_one_job_on_two_hosts_spawn_bridge_finalize_and_run_threads() {
     let network = Network::new();
     let (a, b) = (network.host("a"), network.host("b"));
-    let place = format!(r#"[ $PMI_RANK = 1 ] && exec {} "$@"; exec {} "$@""#, b.entrance(), a.entrance());
     for name in [
         "every_parent_reaches_every_child",
         "children_that_cannot_start_or_never_connect_are_a_spawn_error",
@@ -96,8 +103,62 @@ fn the_ranks_of_one_job_on_two_hosts_spawn_bridge_finalize_and_run_threads() {
         "test_isend_and_irecv_return_wherever_another_thread_is_frozen",
         "every_thread_advances_while_one_blocks_and_one_polls",
     ] {
-        assert_used("tcp", name, &run(name, &["sh", "-c", &place, "sh"], &[("WEFT_DEBUG", "1")]));
+        spread(name, &[&a, &b, &a]);
     }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn windows_span_two_hosts() {
+    let network = Network::new();
+    let (a, b) = (network.host("a"), network.host("b"));
+    for name in [
+        "window_fences_separate_rounds_of_puts",
+        "window_is_accessed_only_between_post_and_wait",
+        "window_locks_keep_writers_from_each_other_and_from_readers",
+        "window_of_a_target_that_makes_no_call_is_locked_and_changed",
+        "window_counter_loses_no_addition_of_any_thread",
+        "window_is_shared_only_within_a_host",
+        "window_moves_data_between_any_two_layouts",
+        "window_accumulates_from_all_ranks_exclude_each_other",
+        "window_atomics_of_one_origin_take_effect_in_order",
+        "window_requests_end_once_their_buffers_are_free",
+    ] {
+        spread(name, &[&a, &b]);
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_window_loses_a_member_on_another_host() {
+    each_across_two_hosts(&[
+        "window_lock_that_a_lost_member_had_fails_naming_it",
+        "window_lock_that_a_living_member_has_is_waited_for_after_a_loss",
+        "window_lock_is_not_waited_for_behind_a_lost_member",
+    ]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_shared_window_is_filled_whatever_the_state_of_dev_shm() {
+    let host = Network::new().unplugged_host("a");
+    let entrance = host.entrance();
+    for mount in
+        ["-o size=64m tmpfs /dev/shm", "-o size=1m tmpfs /dev/shm", "-o ro tmpfs /dev/shm", "tmpfs /dev"]
+    {
+        let script = format!(r#"mount -t tmpfs {mount} && exec "$@""#);
+        let wrapper: Vec<_> =
+            entrance.split(' ').chain(["unshare", "--mount", "sh", "-c", &script, "sh"]).collect();
+        run("window_of_256_mib_is_shared_and_filled", &wrapper, &[]);
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn ranks_on_three_hosts_that_disagree_on_sizes_get_an_error() {
+    let network = Network::new();
+    let hosts = ["a", "b", "c"].map(|name| network.host(name));
+    spread("ranks_whose_sizes_lead_to_different_algorithms_get_an_error", &hosts.each_ref());
 }
 
 #[test]

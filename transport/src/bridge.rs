@@ -2,18 +2,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
-use crate::inspect::{Cause, Vigil};
-use crate::job::TIME_BEFORE_EXPLAINING;
-use crate::log;
 use crate::members::{Member, Members};
 use crate::service::{Bond, Errand, Identity, Meeting, PortRequest};
-use crate::{Error, ErrorKind, Group, MemberId, Rank, Result, Tag};
+use crate::{Error, ErrorKind, Group, MemberId, Rank, Result, Tag, delivery};
 
 // What a bridge's seed is turned into contexts for.
 const LEADERS: u64 = 0;
@@ -296,20 +291,14 @@ impl Group {
 
     /// Waits for this group's unfinished sends and matched receives, whose requests may have been given up.
     fn settle(&self) {
-        let (engine, start, mut explained) = (self.lane.engine(), Instant::now(), false);
-        let mut vigil = Vigil::begin(engine, Cause::Delivery);
-        while let Some(link) = self.lane.with(|state| state.messenger.unsettled_link(self.context)) {
-            vigil.keep([]);
-            if start.elapsed() > TIME_BEFORE_EXPLAINING && !std::mem::replace(&mut explained, true) {
-                let peer = engine.peers.note(link).process;
-                log::say(
-                    &engine.peers.me,
-                    format!("cannot disconnect until a message to or from {peer} is received"),
-                );
-            }
-            if !engine.sweep() {
-                thread::sleep((start.elapsed() / 8).min(Duration::from_millis(50)));
-            }
+        let engine = self.lane.engine();
+        let unsettled = || self.lane.with(|state| state.messenger.unsettled_link(self.context));
+        let explanation = || {
+            let peer = engine.peers.note(unsettled()?).process;
+            Some(format!("cannot disconnect until a message to or from {peer} is received"))
+        };
+        if unsettled().is_some() {
+            delivery::wait(engine, |_| unsettled().is_none(), explanation);
         }
     }
 }

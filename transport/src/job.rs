@@ -10,19 +10,16 @@ use weft_launch::Launcher;
 
 use crate::bootstrap::{Board, Directory};
 use crate::engine::{Command, Engine, LaneState};
-use crate::inspect::{Cause, Vigil};
 use crate::members::{Member, Members};
 use crate::selection::Selection;
 use crate::service::{self, Errand, Running};
-use crate::{Group, Result, Settings, log};
+use crate::{Group, Result, Settings, delivery, log};
 
 /// Sends unanswered after this long at the finish may never be, so receivers start turning theirs away too.
 const TIME_BEFORE_DECLINING: Duration = Duration::from_millis(200);
 
 /// Long enough to dial a peer. One that is stopped or out of reach must not hold an abort up for longer.
 const TIME_TO_SPREAD_AN_ABORT: Duration = Duration::from_secs(5);
-
-pub(crate) const TIME_BEFORE_EXPLAINING: Duration = Duration::from_secs(30);
 
 /// How to join a job.
 #[derive(Clone)]
@@ -225,39 +222,31 @@ pub(crate) fn abort(directory: &Directory, code: i32) -> ! {
 
 /// Waits until everything sent has arrived, or never can.
 fn drain(engine: &'static Engine) {
-    let (start, mut asked, mut explained) = (Instant::now(), None::<Instant>, false);
-    let mut vigil = Vigil::begin(engine, Cause::Delivery);
-    loop {
-        vigil.keep([]);
-        let moved = engine.sweep();
-        let flushed = |lane: &crate::engine::Lane| {
-            lane.with(|state| state.messenger.is_flushed() && state.routes.unacknowledged().next().is_none())
-        };
-        if engine.lanes.iter().all(flushed) {
-            return;
-        }
-        if start.elapsed() > TIME_BEFORE_EXPLAINING && !std::mem::replace(&mut explained, true) {
-            let awaited = |state: &mut LaneState| {
-                state.messenger.awaited_links().chain(state.routes.unacknowledged()).collect::<Vec<_>>()
-            };
-            let links: BTreeSet<_> = engine.lanes.iter().flat_map(|lane| lane.with(awaited)).collect();
-            let peers: Vec<String> =
-                links.into_iter().map(|link| engine.peers.note(link).process.to_string()).collect();
-            log::say(
-                &engine.peers.me,
-                format!("cannot finish until what it sent is received by {}", peers.join(", ")),
-            );
-        }
-        let pause = (start.elapsed() / 8).min(Duration::from_millis(50));
-        if asked.is_none_or(|asked| asked.elapsed() > pause.max(Duration::from_millis(1))) {
-            asked = Some(Instant::now());
-            let declining = start.elapsed() > TIME_BEFORE_DECLINING;
+    let is_flushed = |state: &mut LaneState| {
+        state.messenger.is_flushed() && state.routes.unacknowledged().next().is_none()
+    };
+    let mut asked = None;
+    let is_over = |waited: Duration| {
+        let flushed = engine.lanes.iter().all(|lane| lane.with(is_flushed));
+        if !flushed
+            && asked
+                .is_none_or(|asked| waited - asked > delivery::pause(waited).max(Duration::from_millis(1)))
+        {
+            asked = Some(waited);
+            let declining = waited > TIME_BEFORE_DECLINING;
             engine.open_lanes().for_each(|lane| lane.submit(Command::Drain { declining }));
         }
-        if !moved {
-            thread::sleep(pause);
-        }
-    }
+        flushed
+    };
+    delivery::wait(engine, is_over, || {
+        let awaited = |state: &mut LaneState| {
+            state.messenger.awaited_links().chain(state.routes.unacknowledged()).collect::<Vec<_>>()
+        };
+        let links: BTreeSet<_> = engine.lanes.iter().flat_map(|lane| lane.with(awaited)).collect();
+        let peers: Vec<String> =
+            links.into_iter().map(|link| engine.peers.note(link).process.to_string()).collect();
+        Some(format!("cannot finish until what it sent is received by {}", peers.join(", ")))
+    });
 }
 
 impl Drop for Job {

@@ -41,6 +41,7 @@ mod bootstrap;
 mod bridge;
 mod closable;
 mod collective;
+mod delivery;
 mod engine;
 mod error;
 mod group;

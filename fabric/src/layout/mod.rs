@@ -1,7 +1,6 @@
 //! Copy plans for memory that is not in one piece.
 
 mod copy;
-mod wire;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,10 +1,13 @@
 //! A barrier across hosts completes, or fails naming the pair that cannot talk.
 
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use weft_hwtests::rig::{Host, Job, Network, together};
-use weft_transport::Group;
+use weft_transport::{Group, Op};
 
 use crate::ranks::{ENDED, Ranks, assert_mentions, direct, others, pause, two_hosts};
 
@@ -155,4 +158,53 @@ fn every_later_barrier_fails_on_every_host_once_a_rank_has_left() {
     });
     let (_network, a, b) = two_hosts();
     ranks.on([&a, &a, &b]).succeed();
+}
+
+/// The eighth barrier is the first in which the leaders agree on how to run the next. One dies halfway through it,
+/// so that two of the others learn that they are crowded and the third does not.
+#[test]
+#[ignore = "needs root"]
+fn later_barriers_fail_everywhere_once_a_leader_has_died_in_a_review() {
+    const PORT: &str = "WEFT_TEST_PORT";
+    let crowd_together = |bridge: Group, high| {
+        let (allowed, mut first) = (sched_getaffinity(None).unwrap(), CpuSet::new());
+        first.set((0..).find(|&cpu| allowed.is_set(cpu)).unwrap());
+        sched_setaffinity(None, &first).unwrap();
+        let leaders = bridge.merge(high)?;
+        (0..50).try_for_each(|_| leaders.allreduce_in_place(&mut [0], Op::Sum))?;
+        (0..7).try_for_each(|_| leaders.barrier()).map(|()| leaders)
+    };
+    if let Ok(port) = env::var(PORT) {
+        let job = weft_transport::Job::join().unwrap();
+        let leaders = crowd_together(job.world().connect(&port, 0, None).unwrap(), true).unwrap();
+        eprintln!("reviewing");
+        unreachable!("{:?}", leaders.barrier());
+    }
+    let ranks = Ranks::running_job(|job| {
+        let world = job.world();
+        if let Some(survivors) = world.split((world.rank() != 3).then_some(0), 0)? {
+            let port = job.open_port()?;
+            (world.rank() == 0).then(|| world.send(port.name().as_bytes(), 3, 0)).transpose()?;
+            let leaders = crowd_together(survivors.accept(port.name(), 0, None)?, false)?;
+            (world.rank() == 2).then(|| world.recv(&mut 0_u8, 3, 0)).transpose()?;
+            assert!(leaders.barrier().is_err() || world.rank() != 1);
+            for _ in 0..3 {
+                assert_mentions(&leaders.barrier().unwrap_err().to_string(), &["has lost", "on d)"]);
+            }
+        } else {
+            let port = String::from_utf8(world.recv_vec(0, 0)?.0).unwrap();
+            let mut command = Command::new(env::current_exe().unwrap());
+            command.args(env::args().skip(1)).env(PORT, port).env_remove("PMI_FD").stderr(Stdio::piped());
+            let mut victim = command.spawn().unwrap();
+            let mut lines = BufReader::new(victim.stderr.take().unwrap()).lines();
+            assert!(lines.any(|line| line.unwrap() == "reviewing"));
+            thread::sleep(Duration::from_millis(200));
+            victim.kill().and_then(|()| victim.wait()).unwrap();
+            world.send(&0_u8, 2, 0)?;
+        }
+        // No one may be let out of a barrier by another's finishing.
+        world.barrier()
+    });
+    let network = Network::new();
+    ranks.on(&["a", "b", "c", "d"].map(|name| network.host(name))).succeed();
 }

@@ -8,7 +8,17 @@ static bool is_from_malloc(Kind kind) {
     return kind == CREATED || kind == DYNAMIC || (kind == MIXED && rank % 2);
 }
 
+static bool is_on_one_host(void) {
+    MPI_Comm host;
+    int neighbours;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &neighbours);
+    MPI_Comm_free(&host);
+    return neighbours == ranks;
+}
+
 Window open_window(Kind kind, MPI_Aint bytes) {
+    if (kind == SHARED && !is_on_one_host()) kind = ALLOCATED;
     Window window = {.kind = kind, .starts = calloc(ranks, sizeof(MPI_Aint))};
     if (is_from_malloc(kind)) window.base = malloc(bytes);
     else if (kind == MIXED) MPI_Alloc_mem(bytes + 4096, MPI_INFO_NULL, &window.base);
@@ -229,11 +239,9 @@ CASE(window_is_shared_only_within_a_host, .ranks = 3) {
     MPI_Comm host;
     MPI_Win win;
     void *base;
-    int neighbours;
     return_errors();
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &neighbours);
-    if (neighbours < ranks)
+    if (!is_on_one_host())
         FAILS(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, WORLD, &base, &win), MPI_ERR_RMA_SHARED, "cannot map");
     CHECK(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, host, &base, &win) == MPI_SUCCESS);
     MPI_Win_free(&win);

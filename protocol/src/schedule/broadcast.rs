@@ -6,7 +6,7 @@ use super::steps::{Shorthand, piece};
 use super::{Roster, Steps, Team, staged};
 
 /// A long broadcast crosses the network in pieces this long, which is some ten round trips of a fast one.
-const SEGMENT: usize = 256 << 10;
+pub(super) const SEGMENT: usize = 256 << 10;
 
 /// Copies the root's `data` to everyone's, crossing to each host once.
 #[inline(always)]
@@ -28,7 +28,7 @@ fn in_two_levels(steps: &mut impl Steps, roster: &Roster, root: u32, data: Span)
 
 #[inline(always)]
 pub(super) fn broadcast(steps: &mut impl Steps, team: Team, root: u32, data: Span) {
-    match staged::stage(steps, team, data.len) {
+    match staged::stage(steps, team, data.len, || true) {
         Some(stage) => staged::broadcast(stage, team, root, data),
         None => by_message(steps, team, root, data),
     }

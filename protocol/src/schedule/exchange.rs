@@ -8,7 +8,7 @@ use super::{Blocks, FEW, Steps, Team, staged};
 /// How many members one has messages in flight with, which bounds what lands on any one link of a network.
 const WINDOW: u32 = 32;
 /// Blocks up to this long are cheaper forwarded a few times than each sent by itself.
-const FORWARDED_BLOCK: usize = 256;
+pub(super) const FORWARDED_BLOCK: usize = 256;
 /// Above this, one copy from the sender beats two through a stage.
 const STAGED_BLOCK: usize = 32 << 10;
 
@@ -34,7 +34,7 @@ pub(super) fn start(
 pub(super) fn alltoall(steps: &mut impl Steps, team: Team, input: Option<Blocks>, output: Blocks) {
     if let Some((input, output)) = input.unwrap_or(output).span().zip(output.span()) {
         let each = output.len / team.size as usize;
-        if let Some(stage) = staged::stage(steps, team, output.len).filter(|_| each <= STAGED_BLOCK) {
+        if let Some(stage) = staged::stage(steps, team, output.len, || each <= STAGED_BLOCK) {
             return staged::alltoall(stage, team, input, output);
         } else if each <= FORWARDED_BLOCK && team.size > FEW {
             return by_forwarding(steps, team, input, output);

@@ -6,7 +6,7 @@ use super::steps::{Shorthand, cut, nth};
 use super::{Blocks, FEW, Roster, SHORT, Steps, Team, broadcast, exchange, staged};
 
 /// A block this short is cheaper copied once more than sent by itself.
-const SHORT_BLOCK: usize = 1 << 10;
+pub(super) const SHORT_BLOCK: usize = 1 << 10;
 /// Above this, one copy from the sender beats two through a stage.
 const STAGED_BLOCK: usize = 32 << 10;
 
@@ -115,7 +115,7 @@ pub(super) fn gather(
     let block = |member| blocks.expect("the root has blocks").of(member);
     let mine = mine.unwrap_or_else(|| block(root));
     let each = mine.len();
-    if let Some(stage) = staged::stage(steps, team, each).filter(|_| even && each <= STAGED_BLOCK) {
+    if let Some(stage) = staged::stage(steps, team, each, || even && each <= STAGED_BLOCK) {
         staged::gather(stage, team, Some(root), (mine, each), block);
     } else if even && uses_trees(roster, each) {
         let (mut room, origin) = room_in_trees(steps, roster, each);
@@ -155,7 +155,7 @@ pub(super) fn scatter(
     let each = mine.unwrap_or_else(|| block(root)).len();
     let total = each.saturating_mul(team.size as usize);
     let fits = even && each <= STAGED_BLOCK / 2 && total <= super::LARGEST_POST;
-    if let Some(stage) = staged::stage(steps, team, total).filter(|_| fits) {
+    if let Some(stage) = staged::stage(steps, team, total, || fits) {
         let all = blocks.and_then(Blocks::span).map_or(Buffer::EMPTY, Buffer::from);
         staged::scatter(stage, team, root, all, mine.unwrap_or(Buffer::EMPTY));
     } else if even && uses_trees(roster, each) {
@@ -188,11 +188,13 @@ pub(super) fn allgather(steps: &mut impl Steps, roster: &Roster, mine: Option<Bu
     let (team, total) = (roster.everyone(), blocks.total());
     let (own, mine) = (blocks.of(team.me), mine.unwrap_or_else(|| blocks.of(team.me)));
     let fit = || (0..team.size).all(|member| blocks.len(member) <= STAGED_BLOCK * team.size.min(8) as usize);
-    if let Some(stage) = staged::stage(steps, team, 0).filter(|_| fit()) {
+    if let Some(stage) = staged::stage(steps, team, 0, fit) {
         return staged::gather(stage, team, None, (mine, total), |member| blocks.of(member));
     }
     let short = total <= SHORT || total / team.size as usize <= SHORT_BLOCK;
-    if roster.has_two_levels() || short && team.size > 2 {
+    // The rows would take more acts than the one that has been sat out.
+    let sat_out = team.local && steps.stage().is_some();
+    if roster.has_two_levels() || short && team.size > 2 && !sat_out {
         return allgather_in_rows(steps, roster, mine, blocks);
     }
     if team.size <= FEW {
@@ -216,7 +218,7 @@ fn allgather_in_rows(steps: &mut impl Steps, roster: &Roster, mine: Buffer, bloc
     in_rows(roster, all, |row, hosts| {
         let block = |seat| Buffer::from(row.blocks(seat, 1));
         let fit = || (0..near.size).all(|seat| block(seat).len() <= STAGED_BLOCK);
-        if let Some(stage) = staged::stage(steps, near, 0).filter(|_| fit()) {
+        if let Some(stage) = staged::stage(steps, near, 0, fit) {
             staged::gather(stage, near, Some(0), (mine, room.len), block);
         } else {
             steps.copy(mine, block(near.me));

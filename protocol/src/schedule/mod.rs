@@ -15,6 +15,7 @@ mod fold;
 mod gather;
 mod reduce;
 mod sides;
+mod signature;
 mod staged;
 mod steps;
 mod team;

@@ -67,7 +67,7 @@ pub fn allreduce(steps: &mut impl Steps, team: Team, data: Span) {
 
 #[inline(always)]
 fn reduce(steps: &mut impl Steps, team: Team, root: Option<u32>, data: Operands) {
-    match staged::stage(steps, team, data.input.len).filter(|_| staged::has_room_for(team, data.element)) {
+    match staged::stage(steps, team, data.input.len, || staged::has_room_for(team, data.element)) {
         Some(stage) => staged::reduce(stage, team, root, data),
         None => by_message(steps, team, root, data),
     }
@@ -225,6 +225,7 @@ pub(super) fn reduce_scatter(
     let longest = edges.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
     let even = longest.saturating_mul(team.size as usize) / 2 <= total;
     if longest > SHORT / 2 && even && team.size > 1 && !roster.has_two_levels() {
+        staged::sit_out(steps, team);
         let in_place = data.output.address == data.input.address && team.me > 0;
         let output = if in_place { steps.scratch(data.output.len) } else { data.output };
         scatter(steps, team, |member| block(data.input, member), output);

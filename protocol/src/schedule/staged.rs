@@ -15,10 +15,27 @@ const PIECE: usize = 32 << 10;
 /// Up to this many bytes in all, a member would rather combine whole inputs than take another round.
 const COMBINED_ALONE: usize = 16 << 10;
 
-/// The stage, if this team can move `len` bytes through one.
+/// The stage for the next act, if this team has one, and `len` bytes that `suit` it are to be moved.
 #[inline(always)]
-pub(super) fn stage<'s, S: Steps>(steps: &'s mut S, team: Team, len: usize) -> Option<&'s mut S::Stage> {
-    steps.stage().filter(|_| team.local && len <= LONGEST)
+pub(super) fn stage<'s, S: Steps>(
+    steps: &'s mut S,
+    team: Team,
+    len: usize,
+    suit: impl FnOnce() -> bool,
+) -> Option<&'s mut S::Stage> {
+    if team.local && steps.stage().is_some() && len <= LONGEST && suit() {
+        return steps.stage();
+    }
+    sit_out(steps, team);
+    None
+}
+
+/// Passes over an act. A member that gave another size may be in it, and must neither wait for us nor fall out of step.
+pub(super) fn sit_out(steps: &mut impl Steps, team: Team) {
+    if let Some(stage) = steps.stage().filter(|_| team.local) {
+        stage.open(0);
+        stage.close();
+    }
 }
 
 /// Whether a post can hold an element for each member.

@@ -1,10 +1,12 @@
 //! The barrier: in through each host's shared flags, across among one leader a host, and out again.
 
+use std::convert::Infallible;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use weft_fabric::Span;
-use weft_protocol::schedule::{self, Collective, Roster};
+use weft_protocol::schedule::{self, Collective, Roster, Step, Steps, Team};
 
 use super::failure::Failure;
 use super::flight::Channel;
@@ -24,6 +26,36 @@ pub(super) struct Barrier {
     crossings: AtomicU64,
     /// Most leaders share their processors, so that what counts is the number of messages, not of rounds.
     frugal: AtomicBool,
+    /// The crossing that has failed, and why. This leader takes part in no later one.
+    broken: OnceLock<(u64, Failure)>,
+}
+
+/// Lists a leader's steps. With a `tally` it is a review, which sums that.
+fn crossing(steps: &mut impl Steps, leaders: Team, tally: Option<Span>, frugal: bool) {
+    match tally {
+        Some(tally) => schedule::allreduce(steps, leaders, tally),
+        None if frugal => {
+            [schedule::arrive, schedule::release].into_iter().for_each(|half| half(steps, leaders))
+        }
+        None => schedule::barrier(steps, leaders),
+    }
+}
+
+/// Takes every step but the receives.
+struct Deaf<'a, 'b>(&'a mut Run<'b>);
+
+impl Steps for Deaf<'_, '_> {
+    type Stage = Infallible;
+
+    fn take(&mut self, step: Step) {
+        if !matches!(step, Step::Receive(..)) {
+            self.0.take(step);
+        }
+    }
+
+    fn scratch(&mut self, len: usize) -> Span {
+        self.0.scratch(len)
+    }
 }
 
 fn count(counter: &AtomicU64) -> u64 {
@@ -40,7 +72,7 @@ impl Group {
 
     #[inline(always)]
     fn barrier_of_one_side(&self) -> Result<()> {
-        let (state, channel) = self.next_call(false);
+        let (state, channel) = self.next_call(false, 0);
         let (barrier, roster) = (&state.barrier, &state.roster);
         match state.host(self, 1) {
             Some(host) => barrier.pass_flags(channel, roster, host),
@@ -75,18 +107,23 @@ impl Barrier {
         let review = leaders.size > 2
             && number.is_multiple_of(if number < BETWEEN_REVIEWS { 8 } else { BETWEEN_REVIEWS });
         let mut crowded = u32::from(channel.lane.engine().pace.is_crowded());
-        let tally = Span::new((&raw mut crowded).cast(), size_of::<u32>());
-        let schedule = |run: &mut Run| match (review, self.frugal.load(Relaxed)) {
-            (true, _) => schedule::allreduce(run, leaders, tally),
-            (false, true) => {
-                [schedule::arrive, schedule::release].into_iter().for_each(|half| half(run, leaders))
-            }
-            (false, false) => schedule::barrier(run, leaders),
-        };
+        let tally = review.then_some(Span::new((&raw mut crowded).cast(), size_of::<u32>()));
+        if let Some(&(last, failure)) = self.broken.get() {
+            // Others may have got through that one, and learnt a verdict that we have not. So we send word in both
+            // ways. That breaks this crossing for them all, and no one is left to tell in the next.
+            let ways = [false, true].into_iter().filter(|_| number == last + 1);
+            let excuse =
+                |run: &mut Run| ways.for_each(|frugal| crossing(&mut Deaf(run), leaders, tally, frugal));
+            // SAFETY: no memory is touched after a failure.
+            return unsafe { Run::attempt(channel, None, None, Err(failure), excuse) };
+        }
+        let schedule = |run: &mut Run| crossing(run, leaders, tally, self.frugal.load(Relaxed));
         // SAFETY: the tally is ours.
         let outcome = unsafe { Run::attempt(channel, None, Some(Op::Sum.on::<u32>()), so_far, schedule) };
-        if review && outcome.is_ok() {
-            self.frugal.store(crowded > leaders.size / 2, Relaxed);
+        match outcome {
+            Ok(()) if review => self.frugal.store(crowded > leaders.size / 2, Relaxed),
+            Ok(()) => {}
+            Err(failure) => _ = self.broken.set((number, failure)),
         }
         outcome
     }

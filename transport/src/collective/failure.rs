@@ -12,6 +12,15 @@ use crate::{Error, Rank, Tag};
 /// The most bytes in the story of a loss.
 pub(super) const LONGEST_STORY: usize = Stage::LONGEST_NOTE;
 
+/// Tags from this on are those of data, in calls whose signature is not 0.
+const SIGNED: u32 = 1 << 30;
+
+/// The tag of a call's data, so that members with different algorithms never take each other's messages for good.
+#[inline(always)]
+pub(super) fn data_tag(signature: u64) -> Tag {
+    Tag(if signature == 0 { 0 } else { SIGNED | ((signature ^ signature >> 30) as u32 % SIGNED) })
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Failure {
     SizesDiffer,
@@ -31,7 +40,7 @@ struct Story {
 }
 
 impl Failure {
-    /// The tag of a message that is sent in place of data. It is never 0.
+    /// The tag of a message that is sent in place of data. It is no [`data_tag`].
     pub fn tag(self) -> Tag {
         Tag(match self {
             Self::SizesDiffer => 1,
@@ -42,7 +51,7 @@ impl Failure {
 
     pub fn from_tag(Tag(tag): Tag) -> Self {
         match tag {
-            0 | 1 => Self::SizesDiffer,
+            0 | 1 | SIGNED.. => Self::SizesDiffer,
             _ if tag.is_multiple_of(2) => Self::Gone(Rank(tag / 2 - 1)),
             _ => Self::Faltered(Rank(tag / 2 - 1)),
         }

@@ -3,6 +3,7 @@
 //! A member that meets a failure still takes every step, but sends word of the failure in place of data. So
 //! everyone who depends on it fails too, for the same named reason, and no one is left waiting.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use weft_fabric::heap::{self, Heap};
@@ -18,7 +19,7 @@ use crate::members::Member;
 use crate::raw::Request;
 use crate::{Group, Rank, Tag};
 
-/// Any other tag is a [`Failure`].
+/// The tag of stories, wake-up calls and the data of short calls.
 pub(super) const DATA: Tag = Tag(0);
 /// The story of a loss follows the word of it, under the sender's rank with this bit set.
 const STORY: u32 = 1 << 30;
@@ -29,6 +30,8 @@ pub(crate) struct Channel<'a> {
     pub lane: &'static Lane,
     pub context: ContextId,
     pub me: Rank,
+    /// The tag of its data. Any other stands for a [`Failure`].
+    pub data: Tag,
     pub members: &'a [Member],
 }
 
@@ -38,7 +41,7 @@ impl Group {
     pub(super) fn channel(&self, call: u64) -> Channel<'_> {
         let context =
             ContextId(self.collective_context().0 ^ (call << CALL_BITS.trailing_zeros()) & CALL_BITS);
-        Channel { lane: self.lane, context, me: self.rank(), members: &self.members }
+        Channel { lane: self.lane, context, me: self.rank(), data: DATA, members: &self.members }
     }
 }
 
@@ -81,12 +84,14 @@ pub(super) struct Flight {
     /// The next to be waited for is last.
     started: heap::Vec<(Request, Rank, Purpose)>,
     pub failure: Option<Failure>,
+    /// Members that an audit has found to run another algorithm. We have no more to do with them.
+    estranged: heap::Vec<Rank>,
 }
 
 impl Flight {
     #[inline(always)]
     pub fn new(failure: Option<Failure>) -> Self {
-        Self { started: heap::Vec::new_in(Heap), failure }
+        Self { started: heap::Vec::new_in(Heap), failure, estranged: heap::Vec::new_in(Heap) }
     }
 
     #[cold]
@@ -114,8 +119,11 @@ impl Flight {
                     None => to.unpack(0, from.span().expect("one side is in one piece")),
                 },
                 Step::Combine(.., into) if into.len == 0 => {}
+                // Unwinding from here would leave the others waiting for this member's later steps.
                 Step::Combine(left, right, into) => {
-                    reduce.expect("a reduction").combine_into(left, right, into)
+                    let combine = || reduce.expect("a reduction").combine_into(left, right, into);
+                    catch_unwind(AssertUnwindSafe(combine))
+                        .unwrap_or_else(|_| self.fail(Failure::Faltered(channel.me)));
                 }
             }
         }
@@ -123,7 +131,11 @@ impl Flight {
 
     #[inline(never)]
     unsafe fn send(&mut self, channel: Channel, to: Rank, buffer: Buffer) {
-        let (buffer, tag) = self.failure.map_or((buffer, DATA), |failure| (Buffer::EMPTY, failure.tag()));
+        if self.estranged.contains(&to) {
+            return;
+        }
+        let (buffer, tag) =
+            self.failure.map_or((buffer, channel.data), |failure| (Buffer::EMPTY, failure.tag()));
         // SAFETY: the caller's promise.
         let request = unsafe { channel.send(buffer, to, tag) };
         self.started.extend(request.map(|request| (request, to, Purpose::Send)));
@@ -134,6 +146,9 @@ impl Flight {
 
     #[inline(never)]
     unsafe fn receive(&mut self, channel: Channel, from: Rank, buffer: Buffer) {
+        if self.estranged.contains(&from) {
+            return;
+        }
         let buffer = if self.failure.is_some() { Buffer::EMPTY } else { buffer };
         // SAFETY: the caller's promise.
         self.started.push((
@@ -148,6 +163,7 @@ impl Flight {
         loop {
             let &(request, ..) = self.started.last()?;
             if !request.is_done() {
+                channel.lane.engine().mailbox.ask_for_audit();
                 return Some(request);
             }
             let (_, peer, purpose) = self.started.pop()?;
@@ -156,9 +172,14 @@ impl Flight {
             match (purpose, report.outcome, report.envelope.tag()) {
                 (Purpose::Story(failure, bytes), ..) => failure.hear(channel, &bytes[..report.stored]),
                 (Purpose::Send, Outcome::Completed, _) => {}
-                (Purpose::Receive(len), Outcome::Completed, Some(DATA)) if len == report.length => {}
+                (Purpose::Receive(len), Outcome::Completed, Some(tag))
+                    if (len, tag) == (report.length, channel.data) => {}
                 (Purpose::Receive(_), Outcome::Completed | Outcome::Truncated, Some(tag)) => {
                     self.take_word(channel, peer, Failure::from_tag(tag));
+                }
+                (_, Outcome::Spoiled | Outcome::Cancelled, _) => {
+                    self.estranged.push(peer);
+                    self.fail(Failure::SizesDiffer);
                 }
                 _ => self.fail(Failure::Gone(peer)),
             }

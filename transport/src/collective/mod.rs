@@ -7,26 +7,30 @@ mod check;
 mod failure;
 mod flight;
 mod host;
+mod ledger;
 mod plan;
 mod reduce;
 mod run;
 mod scratch;
 mod task;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use weft_fabric::Buffer;
 use weft_protocol::schedule::{self, Blocks, Collective, Operator, Roster, Steps};
 
 use self::barrier::Barrier;
+use self::failure::data_tag;
 use self::flight::Channel;
 use self::host::Host;
+pub(crate) use self::ledger::{Ledger, Stance};
 pub use self::plan::Plan;
 pub use self::reduce::{Number, Op, Reduce, reduction};
 use self::run::Run;
 pub(crate) use self::task::Running;
+use crate::service::Errand;
 use crate::{Group, Result};
 
 /// Shared memory costs a file and mappings in every member, so a group's first few calls use messages instead.
@@ -38,9 +42,7 @@ const NO_OPERATOR: Operator = Operator { element: 1, commutes: true };
 /// What a group's collectives need, from the first on. In a bridge it describes our side.
 pub(crate) struct State {
     roster: Roster,
-    /// How many have blocked, and how many have been planned. Only the latter stay under way, so they are counted
-    /// apart, and their numbers last.
-    calls: [AtomicU64; 2],
+    ledger: Arc<Ledger>,
     /// How much shared memory would have been worth so far.
     demand: AtomicU64,
     host: OnceLock<Option<Box<Host>>>,
@@ -75,16 +77,11 @@ impl State {
 
 impl Group {
     #[inline(always)]
-    fn next_call(&self, planned: bool) -> (&State, Channel<'_>) {
-        let state = self.collectives.get_or_init(|| self.first_call());
-        let calls = &state.calls[usize::from(planned)];
-        let number = calls.load(Relaxed) + 1;
-        calls.store(number, Relaxed);
-        // A bridge's calls are told from those of both its sides as one.
-        (
-            state,
-            self.everyone().channel(4 * number + 2 * u64::from(planned) + u64::from(self.sides.is_some())),
-        )
+    fn next_call(&self, planned: bool, signature: u64) -> (&State, Channel<'_>) {
+        let (state, across) = (self.collectives.get_or_init(|| self.first_call()), self.sides.is_some());
+        let channel = self.everyone().channel(state.ledger.enter(planned, across, signature));
+        // The two sides of a bridge may rightly have different signatures.
+        (state, Channel { data: data_tag(if across { 0 } else { signature }), ..channel })
     }
 
     #[cold]
@@ -92,9 +89,11 @@ impl Group {
         let (all, base) = (self.everyone(), self.everyone().rank().0 - self.rank().0);
         let nodes = all.members[base as usize..][..self.size() as usize].iter().map(|member| member.node);
         let roster = Roster::new(base, self.rank().0, nodes);
+        let ledger = Arc::new(Ledger::new(all.collective_context(), self.sides.is_some().then_some(base)));
+        self.lane.engine().mailbox.post_quietly(Errand::Ledger(ledger.clone()));
         Box::new(State {
             roster,
-            calls: Default::default(),
+            ledger,
             demand: 0.into(),
             host: OnceLock::new(),
             barrier: Barrier::default(),
@@ -137,7 +136,7 @@ pub unsafe fn perform(group: &Group, call: &Collective, reduce: Option<&dyn Redu
         _ => 1,
     };
     group.check(call, reduce)?;
-    let (state, channel) = group.next_call(false);
+    let (state, channel) = group.next_call(false, call.signature(group.size()));
     let host = if weight > 0 { state.host(group, weight) } else { None };
     // SAFETY: the caller's promise.
     unsafe {

@@ -15,13 +15,14 @@ use super::task::{Held, Task};
 use crate::engine::{Keepsake, Lane};
 use crate::members::Members;
 use crate::raw::Request;
-use crate::{Group, Rank, Result};
+use crate::{Group, Rank, Result, Tag};
 
 /// A collective that is ready to be started. It may outlive its group.
 pub struct Plan {
     lane: &'static Lane,
     context: ContextId,
     me: Rank,
+    data: Tag,
     members: Arc<Members>,
     pub(super) reduce: Option<&'static dyn Reduce>,
     pub(super) steps: heap::Vec<Step>,
@@ -39,11 +40,13 @@ impl Plan {
     pub unsafe fn new(group: &Group, call: &Collective, reduce: Option<&dyn Reduce>) -> Result<Self> {
         let group = if matches!(call, Collective::Barrier) { group.everyone() } else { group };
         group.check(call, reduce)?;
-        let (state, Channel { lane, context, me, .. }) = group.next_call(true);
+        let (state, Channel { lane, context, me, data, .. }) =
+            group.next_call(true, call.signature(group.size()));
         let mut plan = Self {
             lane,
             context,
             me,
+            data,
             members: group.everyone().members.clone(),
             // SAFETY: the caller's promise.
             reduce: unsafe {
@@ -77,7 +80,13 @@ impl Plan {
     }
 
     pub(super) fn channel(&self) -> Channel<'_> {
-        Channel { lane: self.lane, context: self.context, me: self.me, members: &self.members }
+        Channel {
+            lane: self.lane,
+            context: self.context,
+            me: self.me,
+            data: self.data,
+            members: &self.members,
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Takes a schedule's steps as they come, for a call that blocks.
 
 use std::mem::MaybeUninit;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use weft_fabric::Span;
 use weft_protocol::schedule::{self, Step, Steps};
@@ -98,12 +97,6 @@ impl Steps for Run<'_> {
     fn take(&mut self, step: Step) {
         match step {
             Step::Wait => self.flight.land(self.channel),
-            // Unwinding from here would leave this member a round behind the others on the stage.
-            Step::Combine(..) => {
-                // SAFETY: the promise made to `attempt`.
-                let take = AssertUnwindSafe(|| unsafe { self.flight.take(self.channel, step, self.reduce) });
-                catch_unwind(take).unwrap_or_else(|_| self.flight.fail(Failure::Faltered(self.channel.me)));
-            }
             // SAFETY: the promise made to `attempt`. Dropping a run lands it.
             _ => unsafe { self.flight.take(self.channel, step, self.reduce) },
         }

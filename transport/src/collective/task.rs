@@ -5,7 +5,6 @@
 //! tasks need no lock, and move on in any test or wait, or in the service thread.
 
 use std::ops::Deref;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use weft_fabric::heap::{self, Heap};
@@ -83,11 +82,8 @@ impl Task {
                 {
                     return Pause::NeedsApplication;
                 }
-                _ => {
-                    // SAFETY: the promise made to `Plan::new`.
-                    let take = AssertUnwindSafe(|| unsafe { flight.take(channel, step, plan.reduce) });
-                    catch_unwind(take).unwrap_or_else(|_| flight.fail(Failure::Faltered(channel.me)));
-                }
+                // SAFETY: the promise made to `Plan::new`.
+                _ => unsafe { flight.take(channel, step, plan.reduce) },
             }
             *next += 1;
         }

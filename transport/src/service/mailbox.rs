@@ -18,6 +18,7 @@ use weft_protocol::{ContextId, Generation};
 use super::PortRequest;
 use super::message::Attempt;
 use crate::closable::Closable;
+use crate::collective::Ledger;
 use crate::engine::Stack;
 use crate::inspect::{Briefing, Listing, LongWait};
 use crate::members::Members;
@@ -63,6 +64,10 @@ pub enum Errand {
     },
     Port(PortRequest),
     WildcardWaits(ContextId),
+    /// Answer doubts about a group's collectives from this.
+    Ledger(Arc<Ledger>),
+    /// A collective waits for a message.
+    Audit,
     /// Give a peer a file, or tell it that there is none.
     Share {
         link: LinkId,
@@ -93,6 +98,7 @@ pub struct Mailbox {
     /// A sleeper or a future has begun to depend on it.
     pub(super) called: AtomicBool,
     pub(super) flush_timer_running: AtomicBool,
+    pub(super) audit_due: AtomicBool,
     /// Counts the errands posted quietly.
     unhurried: AtomicU8,
     shared: Mutex<HashMap<ContextId, (Instant, Option<OwnedFd>)>>,
@@ -108,6 +114,7 @@ impl Mailbox {
             minding: AtomicBool::new(false),
             called: AtomicBool::new(false),
             flush_timer_running: AtomicBool::new(false),
+            audit_due: AtomicBool::new(false),
             unhurried: AtomicU8::new(0),
             shared: Mutex::default(),
         })
@@ -137,6 +144,14 @@ impl Mailbox {
         weft_fabric::barrier::light();
         if !self.minding.load(Relaxed) && !self.minding.swap(true, Relaxed) {
             self.ring();
+        }
+    }
+
+    /// A collective has begun to wait for a send or receive, which its peer may never match.
+    #[inline]
+    pub fn ask_for_audit(&self) {
+        if !self.audit_due.load(Relaxed) && !self.audit_due.swap(true, Relaxed) {
+            self.post(Errand::Audit);
         }
     }
 

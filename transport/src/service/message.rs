@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use weft_fabric::ProcessId;
 use weft_protocol::handshake::Secret;
 
+use crate::collective::Stance;
 use crate::selection::Preferences;
 
 /// Processes with the same locality can probably reach each other's Unix sockets.
@@ -98,6 +99,10 @@ pub enum Control {
     /// The sender waits for the receiver to take in or answer what it sent.
     Nudge,
     Nudged,
+    /// The sender waits for the receiver in the collectives with these contexts.
+    Doubt(Vec<(u64, Stance)>),
+    /// The answer: those in which the two have given different sizes.
+    Conflicts(Vec<u64>),
     /// A file rides along, if there is one.
     Share {
         token: u64,

@@ -4,6 +4,7 @@
 //! loading a library, happens here and holds no lane.
 
 mod accepting;
+mod audits;
 mod bonds;
 mod dialling;
 mod forks;
@@ -34,6 +35,7 @@ use slab::Slab;
 use weft_fabric::LinkId;
 use weft_protocol::handshake::{Hello, Proof, Secret, Target};
 
+use self::audits::Audits;
 pub use self::bonds::Bond;
 use self::bonds::Bonds;
 use self::dialling::{Dial, DialKey};
@@ -105,6 +107,7 @@ enum Timer {
     Handshake(usize),
     Accept,
     Survey,
+    Audit,
     Meeting(u64),
     /// The client with this seed has had its time to follow its knock up.
     Formation(u64),
@@ -143,6 +146,7 @@ struct Service {
     told_of_fallback: bool,
     faults_told: HashSet<String>,
     wildcards: Wildcards,
+    audits: Audits,
     minder: Minder,
     groups: Roll<Listing>,
     waits: Roll<LongWait>,
@@ -180,6 +184,7 @@ impl Service {
             told_of_fallback: false,
             faults_told: Default::default(),
             wildcards: Wildcards::default(),
+            audits: Audits::default(),
             minder: Minder::new(engine),
             groups: Roll::default(),
             waits: Roll::default(),
@@ -294,6 +299,8 @@ impl Service {
             Errand::Withdraw { context, unused } => self.wildcards.withdraw(context, unused),
             Errand::Port(request) => self.port_request(request),
             Errand::WildcardWaits(context) => self.wildcard_waits(context),
+            Errand::Ledger(ledger) => self.audits.add(ledger),
+            Errand::Audit => self.audit_later(),
             Errand::Share { link, token, file } => self.share(link, token, file),
             Errand::Abort(link, code) => self.order_abort(link, code),
             Errand::Group(listing) => self.groups.add(listing),
@@ -313,6 +320,7 @@ impl Service {
             Timer::Handshake(connection) => self.handshake_timer(connection),
             Timer::Accept => self.accept(),
             Timer::Survey => self.survey(),
+            Timer::Audit => self.audit(),
             Timer::Meeting(ticket) => {
                 self.fail_meeting(ticket, "no one came to the port before the timeout".into())
             }

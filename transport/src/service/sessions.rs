@@ -62,6 +62,7 @@ pub struct Session {
     pub fabrics: Vec<String>,
     pub theirs: Vec<String>,
     nudge_unanswered: bool,
+    pub doubt_unanswered: bool,
 }
 
 impl Service {
@@ -162,6 +163,7 @@ impl Service {
             fabrics,
             theirs,
             nudge_unanswered: false,
+            doubt_unanswered: false,
         });
         (peer.epoch, peer.formerly) = (epoch, far.map(|far| far.ip()));
         let (shares, abort) = (std::mem::take(&mut peer.shares), peer.abort);
@@ -200,6 +202,8 @@ impl Service {
             Control::Nudged => {
                 self.peer(link).session.iter_mut().for_each(|session| session.nudge_unanswered = false)
             }
+            Control::Doubt(stances) => self.answer_doubt(link, stances),
+            Control::Conflicts(contexts) => self.settle_doubt(link, contexts),
             Control::Share { token } => self.engine.mailbox.put_shared(ContextId(token), descriptors.pop()),
             message => return self.negotiation_arrived(link, message, descriptors),
         }

@@ -82,7 +82,11 @@ impl Control {
                 return Ok(turn);
             }
             tries = tries.saturating_add(1);
-            if tries < TRIES_BEFORE_YIELD { std::hint::spin_loop() } else { std::thread::yield_now() }
+            if tries < TRIES_BEFORE_YIELD {
+                std::hint::spin_loop()
+            } else {
+                std::thread::yield_now()
+            }
             if let Some(deserter) = (tries > TRIES_BEFORE_DOUBT).then(|| self.deserter(roll)).flatten() {
                 return Err(roll.blame(deserter));
             }

@@ -81,7 +81,8 @@ impl Window {
         // Acquire: pairs with `unlock`.
         let released = || releases.load(Acquire);
         let take_if_free = || {
-            let next = |ticket: u64| lock.is_granted(ticket, released()).then_some(ticket.wrapping_add(lock as u64));
+            let next =
+                |ticket: u64| lock.is_granted(ticket, released()).then_some(ticket.wrapping_add(lock as u64));
             requests.fetch_update(SeqCst, Relaxed, next).is_ok()
         };
         if take_if_free() {
@@ -90,10 +91,14 @@ impl Window {
         let pace = &self.group.lane.engine().pace;
         if pace.capacity.oversubscribed || pace.is_crowded() {
             let (start, mut taken) = (Instant::now(), false);
-            self.await_lock(rank, || Ok(released()), |_| {
-                taken = taken || take_if_free();
-                taken || start.elapsed() > BEFORE_QUEUEING
-            })?;
+            self.await_lock(
+                rank,
+                || Ok(released()),
+                |_| {
+                    taken = taken || take_if_free();
+                    taken || start.elapsed() > BEFORE_QUEUEING
+                },
+            )?;
             if taken {
                 return Ok(());
             }
@@ -120,7 +125,12 @@ impl Window {
 
     /// Waits until `over` accepts the count of releases.
     #[cold]
-    fn await_lock(&self, rank: Rank, releases: impl Fn() -> Result<u64>, mut over: impl FnMut(u64) -> bool) -> Result<()> {
+    fn await_lock(
+        &self,
+        rank: Rank,
+        releases: impl Fn() -> Result<u64>,
+        mut over: impl FnMut(u64) -> bool,
+    ) -> Result<()> {
         let start = Instant::now();
         if let Locks::Mapped(_) = self.locks {
             Patience::new(self.group.lane, EVERYWHERE).spin(|| releases().is_ok_and(&mut over));
@@ -137,7 +147,10 @@ impl Window {
                 let gone = suspects.next().filter(|&member| self.home.roll.ending(member).is_some());
                 match gone.and_then(|gone| self.deserter(rank, gone)) {
                     Some(deserter) if releases()? == count => return Err(self.home.roll.blame(deserter)),
-                    _ => next_doubt = Instant::now() + if gone.is_some() { BEFORE_DOUBT } else { BETWEEN_MEMBERS },
+                    _ => {
+                        next_doubt =
+                            Instant::now() + if gone.is_some() { BEFORE_DOUBT } else { BETWEEN_MEMBERS }
+                    }
                 }
             }
             vigil.get_or_insert_with(|| Vigil::begin(self.group.lane.engine(), Cause::Requests)).keep([]);
@@ -185,7 +198,9 @@ impl Window {
     pub fn unlock(&self, rank: Rank, lock: Lock) -> Result<()> {
         let flushed = self.settle([rank].into_iter(), Backlog::is_unflushed);
         match &self.locks {
-            Locks::Mapped(blocks) => drop(blocks[rank.index()].control.releases.fetch_add(lock as u64, SeqCst)),
+            Locks::Mapped(blocks) => {
+                blocks[rank.index()].control.releases.fetch_add(lock as u64, SeqCst);
+            }
             Locks::Remote(controls) => {
                 // The release goes another way than any stores to a mapped part.
                 fence(SeqCst);

@@ -108,8 +108,7 @@ impl Window {
         }
 
         let mut all_mapped =
-            [members.iter().all(|member| member.mapped.is_some()), blocks.len() == cards.len()]
-                .map(u8::from);
+            [members.iter().all(|member| member.mapped.is_some()), blocks.len() == cards.len()].map(u8::from);
         group.allreduce_in_place(&mut all_mapped, Op::Min)?;
         // SAFETY: an opening keeps the home, and so the control block, and the caller vouches for the part.
         let open = |memory, serves: bool| unsafe {

@@ -47,7 +47,13 @@ unsafe impl Sync for Home {}
 impl Home {
     /// # Safety
     /// `control` is a zeroed control block that `owner` keeps, and `part` is valid while calls can come.
-    pub unsafe fn new(group: &Group, part: Span, control: Span, owner: Keepsake, reductions: Reductions) -> Self {
+    pub unsafe fn new(
+        group: &Group,
+        part: Span,
+        control: Span,
+        owner: Keepsake,
+        reductions: Reductions,
+    ) -> Self {
         let open = BTreeMap::from_iter((part.len > 0).then_some((0, part.len))).into();
         // SAFETY: the caller's promise.
         let (block, roll) = (unsafe { Block::at(control) }, Roll::of(group));

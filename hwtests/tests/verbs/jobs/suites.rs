@@ -1,8 +1,6 @@
 //! The engine's own tests and the MPI test programs, with verbs as their only fabric.
 
-use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use weft_hwtests::guest::{Guest, quote};
 use weft_hwtests::workspace::{build_folders, cargo, engine_test_program, stderr_of};
@@ -37,27 +35,41 @@ fn the_engines_collective_tests_pass() {
     engine_tests("collectives", "--skip on_one_host --skip a_hundred_thousand", 10);
 }
 
-#[test]
-#[ignore = "needs a Soft-RoCE guest"]
-fn mpi_programs_pass() {
+/// Like [`over_verbs`], with `$cases` built from these files of C cases, and the command in `$WEFT_TEST_COMMAND`.
+#[track_caller]
+fn c_cases(files: &[&str], script: &str, mebibytes: u64) {
     cargo("build --workspace --lib --bins --test verbs");
-    let ([_, folder], program) =
-        (build_folders(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("mpi-on-verbs"));
-    let mut cc = Command::new("cc");
-    cc.args(["-pthread", "-Impi/include"]);
-    cc.args(["main", "point_to_point", "collectives"].map(|name| format!("mpi/tests/c/{name}.c")));
+    let ([_, folder], scratch) =
+        (build_folders(), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let (mut cc, program) = (Command::new("cc"), scratch.path().join("cases"));
+    cc.args(["-pthread", "-Impi/include", "mpi/tests/c/main.c"]);
+    cc.args(files.iter().map(|name| format!("mpi/tests/c/{name}.c")));
     stderr_of(cc.arg("-o").arg(&program).arg("-L").arg(&folder).args(["-lmpi", "-ldl"]));
     let (cases, folder) = (quote(&program), quote(folder));
     over_verbs(
-        &format!(
-            "export LD_LIBRARY_PATH={folder}
-             {cases} | while read -r name ranks status _; do
-                 ((status != 0)) || {{ echo $name; {folder}/weft run -n $ranks {cases} $name </dev/null; }}
-             done"
-        ),
-        1,
+        &format!("export LD_LIBRARY_PATH={folder} WEFT_TEST_COMMAND={folder}/weft; cases={cases}; {script}"),
+        mebibytes,
     );
-    fs::remove_file(program).unwrap();
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
+fn mpi_programs_pass() {
+    let script = r#""$cases" | while read -r name ranks status _; do
+        ((status != 0)) || { echo $name; "$WEFT_TEST_COMMAND" run -n $ranks "$cases" $name </dev/null; }
+    done"#;
+    c_cases(&["point_to_point", "collectives"], script, 1);
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
+fn a_coupler_and_its_solvers_work_and_checking_reports_nothing() {
+    let script = r#"export WEFT_NAMES=$(mktemp -d)
+    for check in 0 1; do
+        said=$(WEFT_CHECK=$check "$cases" a_coupler_and_two_solvers_connect_merge_and_disconnect 2>&1) &&
+            [[ $said != *WEFT_CHECK* ]] || { echo "$said"; exit 1; }
+    done"#;
+    c_cases(&["programs", "coupling"], script, 4);
 }
 
 #[test]

@@ -80,8 +80,9 @@ impl Call {
     fn step(&mut self, window: WindowId, part: &Part, line: &mut Line<'_>) -> Option<bool> {
         if self.served == Served::Later {
             let mut reply = heap::Vec::new_in(Heap);
-            self.served =
-                part.service.map_or(Served::Refused(Tag(0)), |service| service.serve(&self.bytes, &mut reply));
+            self.served = part
+                .service
+                .map_or(Served::Refused(Tag(0)), |service| service.serve(&self.bytes, &mut reply));
             if self.served == Served::Done {
                 self.bytes = reply;
             }

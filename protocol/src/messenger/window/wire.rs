@@ -6,8 +6,8 @@
 use weft_fabric::{Action, AtomicDomain, Header, Incoming, RemoteKey};
 
 use super::WindowId;
-use crate::{Generation, Tag};
 use crate::wire::{FIRST_WINDOW_KIND, Ticket};
+use crate::{Generation, Tag};
 
 /// From an origin to a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
