@@ -14,6 +14,8 @@ pub enum Error {
     WrongPayload { number: u64, bytes: usize },
     #[error("a test said that a receive was {0}, when it was not")]
     WrongTest(&'static str),
+    #[error("cannot read this process's memory use from /proc/self/smaps_rollup")]
+    NoMemoryFigures,
     #[error(transparent)]
     Transport(#[from] weft_transport::Error),
 }

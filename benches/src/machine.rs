@@ -1,11 +1,13 @@
 //! The machine that figures come from.
 
 use std::ffi::CStr;
-use std::fs;
+use std::{fmt, fs};
 
 use serde::Serialize;
 
+/// A host, its processor model and its version of Linux.
 #[derive(Debug, Serialize)]
+#[allow(missing_docs, reason = "the names say it")]
 pub struct Machine {
     pub host: String,
     pub cpu: String,
@@ -13,6 +15,7 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// The one that this process runs on.
     pub fn this() -> Self {
         let (system, text) = (rustix::system::uname(), |name: &CStr| name.to_string_lossy().into_owned());
         Self {
@@ -21,6 +24,12 @@ impl Machine {
             cpu: cpu_model().unwrap_or_else(|| text(system.machine())),
             kernel: text(system.release()),
         }
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, Linux {})", self.host, self.cpu, self.kernel)
     }
 }
 

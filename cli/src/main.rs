@@ -26,7 +26,7 @@ enum Command {
     /// Start a job, on this host or on several
     Run(Box<run::Options>),
     /// Measure latency, message rate, bandwidth and more
-    Bench(bench::Options),
+    Bench(Box<bench::Options>),
     /// Say what each rank of a running job waits for, and why it hangs
     Inspect(inspect::Options),
     /// Merge what WEFT_TRACE kept into a timeline that Perfetto opens
@@ -65,7 +65,7 @@ impl Command {
 fn main() -> ExitCode {
     let result = match Command::from_args() {
         Command::Run(options) => run::execute(*options),
-        Command::Bench(options) => bench::execute(options),
+        Command::Bench(options) => bench::execute(*options),
         Command::Inspect(options) => inspect::execute(options),
         Command::Trace(options) => trace::execute(options),
         Command::Doctor => doctor::execute(),

@@ -125,10 +125,43 @@ fn bad_arguments_are_named_once() {
         ("$BENCH --plot /dev/null/plots", "cannot make /dev/null/plots"),
         ("$BENCH --sizes 2G", "'2G'"),
         ("./weft bench --time 0", "'0'"),
+        ("./weft bench simulate --nodes 1..8", "from 2 to 65536"),
+        ("./weft bench simulate --bandwidth 0", "from 0.001"),
         ("WEFT_FABRICS=string $BENCH", "no fabric \"string\""),
         ("./weft run -n 3 $BENCH -n 2", "-n 2 was given, but the launcher started 3 ranks"),
     ] {
         let message = complaint(script);
         assert_eq!(message.matches(words).count(), 1, "{message}");
+    }
+}
+
+#[test]
+fn the_simulation_is_labelled_and_follows_its_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let simulate = "./weft bench simulate --nodes 3,2..256 --radices 2,16";
+    let table = stdout(&format!("{simulate} --plot '{}'", folder.path().display()));
+    for (plot, title) in
+        [("barrier", "Simulated barrier, 64 ranks"), ("allreduce", "Simulated allreduce of 8 B")]
+    {
+        let svg = std::fs::read_to_string(folder.path().join(format!("simulated-{plot}.svg"))).unwrap();
+        assert!(svg.contains(title) && table.contains(title), "{table}");
+    }
+    for (model, best) in [("--latency 1e5", 16), ("--overhead 1e5", 2)] {
+        let report = report(&format!("{simulate} --json {model}"));
+        assert_eq!((&report["format_version"], &report["simulated"]), (&json!(1), &json!(true)));
+        assert_eq!(report["nodes"], json!([2, 3, 4, 8, 16, 32, 64, 128, 256]));
+        assert_eq!(report["radices"][0]["radix"], best, "{model}");
+    }
+}
+
+#[test]
+fn jobs_of_each_size_are_started_and_measured() {
+    let report = report("./weft bench scale -n 2,5 --json");
+    assert_eq!((&report["format_version"], column(&report, "ranks")), (&json!(1), json!([2, 5])));
+    for field in ["start_ns", "rank_bytes", "hub_bytes", "idle_test_ns"] {
+        assert!(
+            column(&report, field).as_array().unwrap().iter().all(|figure| figure.as_f64() > Some(0.0)),
+            "{report}"
+        );
     }
 }

@@ -113,6 +113,11 @@ impl BarrierFlags {
         size_of::<Board>() + members * LINE
     }
 
+    /// The most arrivals that follow one another from a leaf to the root, when all members come at once.
+    pub fn longest_queue(places: &[Place]) -> u64 {
+        plan(places).0.iter().map(|path| path.iter().map(|counter| counter.width).sum()).max().unwrap_or(0)
+    }
+
     /// Joins as `member`, in the memory of a [`crate::Stage`]. All members pass the same `places`.
     pub fn join(file: impl AsFd, places: &[Place], member: usize) -> io::Result<Self> {
         let (mut paths, counters) = plan(places);

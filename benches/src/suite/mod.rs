@@ -18,7 +18,7 @@ use crate::trial::Trial;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
-const TAG: Tag = Tag(0);
+pub const TAG: Tag = Tag(0);
 
 /// Something that can be measured.
 #[derive(Debug)]

@@ -12,10 +12,16 @@ const STAR: u32 = 8;
 
 /// No member gets past this until all have begun it. It takes the fewest rounds.
 pub fn barrier(steps: &mut impl Steps, team: Team) {
-    for stride in team.strides() {
-        multiples(stride, team.size).for_each(|far| steps.send(team.rank(team.ahead(far)), Buffer::EMPTY));
-        multiples(stride, team.size)
-            .for_each(|far| steps.receive(team.rank(team.behind(far)), Buffer::EMPTY));
+    disseminate(steps, team, RADIX);
+}
+
+/// [`barrier`] with any `radix` from 2 up, so that they can be compared.
+#[inline(always)]
+pub fn disseminate(steps: &mut impl Steps, team: Team, radix: u32) {
+    for stride in team.strides(radix) {
+        let distances = || multiples(radix, stride, team.size);
+        distances().for_each(|far| steps.send(team.rank(team.ahead(far)), Buffer::EMPTY));
+        distances().for_each(|far| steps.receive(team.rank(team.behind(far)), Buffer::EMPTY));
         steps.wait();
     }
 }

@@ -20,7 +20,7 @@ mod staged;
 mod steps;
 mod team;
 
-pub use self::barrier::{arrive, barrier, release};
+pub use self::barrier::{arrive, barrier, disseminate, release};
 pub use self::blocks::Blocks;
 pub use self::call::{Across, Collective, Operator};
 pub use self::gather::pool;
@@ -29,7 +29,7 @@ pub use self::steps::{LARGEST_POST, Stage, Step, Steps};
 pub use self::team::{Roster, Team};
 
 /// The most messages that a member sends or takes in one round of a tree or a barrier.
-const RADIX: u32 = 4;
+pub const RADIX: u32 = 4;
 /// Up to this many bytes, the number of rounds counts for more than the bytes moved.
 const SHORT: usize = 16 << 10;
 /// So few members can each deal with every other.

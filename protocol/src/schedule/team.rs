@@ -47,28 +47,29 @@ impl Team<'_> {
         (1..self.size).map(move |distance| self.ahead(distance))
     }
 
-    /// 1, `RADIX`, its square and so on, below the size.
-    pub(super) fn strides(self) -> impl DoubleEndedIterator<Item = u32> + Clone {
-        let rounds = (self.size - 1).checked_ilog(RADIX).map_or(0, |log| log + 1);
-        (0..rounds).map(|round| RADIX.pow(round))
+    /// 1, `radix`, its square and so on, below the size.
+    #[inline(always)]
+    pub(super) fn strides(self, radix: u32) -> impl DoubleEndedIterator<Item = u32> + Clone {
+        let rounds = (self.size - 1).checked_ilog(radix).map_or(0, |log| log + 1);
+        (0..rounds).map(move |round| radix.pow(round))
     }
 
     /// In a tree rooted at position 0: the distance up to the parent, and the distance down to each child with
     /// the size of its branch, nearest first.
     pub(super) fn tree(self, position: u32) -> (Option<u32>, impl DoubleEndedIterator<Item = (u32, u32)>) {
         let (digit, left) = (move |stride: u32| position / stride % RADIX, self.size - position);
-        let lowest = self.strides().find(|&stride| digit(stride) != 0);
-        let strides = self.strides().filter(move |&stride| lowest.is_none_or(|lowest| stride < lowest));
+        let lowest = self.strides(RADIX).find(|&stride| digit(stride) != 0);
+        let strides = self.strides(RADIX).filter(move |&stride| lowest.is_none_or(|lowest| stride < lowest));
         let children = strides.flat_map(move |stride| {
-            multiples(stride, left).map(move |distance| (distance, stride.min(left - distance)))
+            multiples(RADIX, stride, left).map(move |distance| (distance, stride.min(left - distance)))
         });
         (lowest.map(|stride| digit(stride) * stride), children)
     }
 }
 
 /// The multiples of `stride` that one round deals with.
-pub(super) fn multiples(stride: u32, below: u32) -> impl DoubleEndedIterator<Item = u32> {
-    (1..RADIX).map(move |factor| factor.saturating_mul(stride)).filter(move |&distance| distance < below)
+pub(super) fn multiples(radix: u32, stride: u32, below: u32) -> impl DoubleEndedIterator<Item = u32> {
+    (1..radix).map(move |factor| factor.saturating_mul(stride)).filter(move |&distance| distance < below)
 }
 
 /// A run of ranks, as one of them sees it. Its members are numbered from 0.
@@ -108,8 +109,13 @@ impl Roster {
         let starts = (0..=leaders.len() as u32).map(start).collect();
         let (in_order, leaders) = (host_of.is_sorted(), leaders.into());
         let mut roster = Self { base, me, host_of, leaders, by_host, starts, seat: 0, in_order };
-        roster.seat = roster.seat_of(me);
+        roster.view_as(me);
         roster
+    }
+
+    /// Makes it member `me`'s.
+    pub fn view_as(&mut self, me: u32) {
+        (self.me, self.seat) = (me, self.seat_of(me));
     }
 
     /// All the members.
