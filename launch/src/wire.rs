@@ -71,7 +71,7 @@ pub(crate) fn send_all(socket: impl AsFd, mut rest: &[u8], flags: SendFlags) -> 
 
 /// A value, and any bytes to go with it, as one printable word.
 pub(crate) fn pack(value: &impl Serialize, payload: &[u8]) -> String {
-    let mut bytes = postcard::to_stdvec(value).expect("plain data always serialises");
+    let mut bytes = postcard::to_vec(value).expect("plain data always serialises");
     bytes.extend_from_slice(payload);
     STANDARD_NO_PAD.encode(bytes)
 }

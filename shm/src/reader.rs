@@ -179,7 +179,7 @@ impl Reader {
             let claims = Claims::unpack(word);
             (claims.front < claims.back).then(|| Claims { front: claims.front + 1, ..claims }.pack())
         };
-        if self.taken == 0 || job.terms.0.claims.fetch_update(Relaxed, Relaxed, claim_next).is_ok() {
+        if self.taken == 0 || job.terms.0.claims.try_update(Relaxed, Relaxed, claim_next).is_ok() {
             self.failed = self.failed || !copy(self.taken);
             self.taken += 1;
             if self.taken < pieces {
@@ -204,7 +204,7 @@ impl Reader {
         let Some(read) = self.reads.get(self.current).filter(|_| self.begun) else { return false };
         let pieces = piece_count(read.into.len);
         let close = |word| Some(Claims { front: Claims::unpack(word).back, ..Claims::unpack(word) }.pack());
-        let back = Claims::unpack(job.terms.0.claims.fetch_update(Relaxed, Relaxed, close).unwrap_or(0)).back;
+        let back = Claims::unpack(job.terms.0.claims.try_update(Relaxed, Relaxed, close).unwrap_or(0)).back;
         back + ((job.helped.0.load(Acquire) / 2) as usize) < pieces
     }
 }

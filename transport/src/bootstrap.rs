@@ -93,7 +93,7 @@ impl Directory {
     }
 
     pub fn put(&self, key: &str, value: &impl Serialize) -> Result<()> {
-        let bytes = postcard::to_stdvec(value).expect("plain data always serialises");
+        let bytes = postcard::to_vec(value).expect("plain data always serialises");
         match self {
             Self::Launcher(launcher) => launcher.put(key, &bytes)?,
             Self::Threads { board, .. } => drop(board.state().values.insert(key.to_owned(), bytes)),

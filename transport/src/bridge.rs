@@ -73,7 +73,7 @@ struct Terms {
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("plain data always serialises")
+    postcard::to_vec(value).expect("plain data always serialises")
 }
 
 fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Result<T> {

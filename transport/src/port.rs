@@ -54,7 +54,7 @@ impl Address {
             (round, *in_family.entry((round, length)).and_modify(|used| *used += length).or_insert(0))
         });
         loop {
-            let mut bytes = postcard::to_stdvec(&self).expect("plain data always serialises");
+            let mut bytes = postcard::to_vec(&self).expect("plain data always serialises");
             bytes.extend(Self::checksum(&bytes));
             let name = format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes));
             if name.len() <= LONGEST_NAME {

@@ -105,7 +105,7 @@ impl Connector for OfiConnector {
     fn propose(&mut self, link: LinkId, peer: Peer) -> io::Result<Proposal> {
         let berth = self.berth(self.provider.interface_for(&peer)?.clone())?;
         let us = Recipient::new(link);
-        let bytes = postcard::to_stdvec(&(us, &berth.profile)).map_err(io::Error::other)?;
+        let bytes = postcard::to_vec(&(us, &berth.profile)).map_err(io::Error::other)?;
         let complete = Box::new(move |theirs: Offer| complete(berth, us, &theirs.bytes));
         Ok(Proposal { offer: Offer { bytes, descriptors: Vec::new() }, complete, waits: false })
     }

@@ -75,7 +75,7 @@ impl Connector for VerbsConnector {
             (Listener::new(ports), self.stations.clone(), Budget::of_process());
         let ours = Introduction { id: listener.id, link: link.0, frame, paths, ports: profiles };
         let offer =
-            Offer { bytes: postcard::to_stdvec(&ours).map_err(io::Error::other)?, descriptors: Vec::new() };
+            Offer { bytes: postcard::to_vec(&ours).map_err(io::Error::other)?, descriptors: Vec::new() };
         let complete = move |theirs: Offer| {
             let is_sound = |theirs: &Introduction| {
                 theirs.id != ours.id && theirs.frame >= SMALL_FRAME && theirs.paths > 0

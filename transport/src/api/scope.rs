@@ -11,7 +11,7 @@ use crate::{Group, Rank, Readable, Result, Select, Status, Tag, Writable, raw};
 /// Starts operations on buffers that are borrowed until [`Group::scope`] returns.
 pub struct Scope<'env> {
     group: &'env Group,
-    started: RefCell<SmallVec<[raw::Request; 16]>>,
+    started: RefCell<SmallVec<raw::Request, 16>>,
     /// Invariant, so that a buffer cannot be borrowed for less than the whole scope.
     borrows: PhantomData<&'env mut &'env ()>,
 }

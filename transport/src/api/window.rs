@@ -309,7 +309,7 @@ impl Window {
     pub(crate) fn flush_each(&self, ranks: impl Iterator<Item = Rank>) -> Result<()> {
         // SAFETY: a flush has no buffer.
         let started = ranks.map(|rank| unsafe { self.start(None, Buffer::EMPTY, rank, 0) });
-        let started: smallvec::SmallVec<[_; 8]> = started.collect();
+        let started: smallvec::SmallVec<_, 8> = started.collect();
         // SAFETY: each request is ours alone.
         let results = started.into_iter().map(|request| unsafe { request?.complete() }.map(drop));
         // Every request has to be ended, also after an error.

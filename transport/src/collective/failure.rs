@@ -90,7 +90,7 @@ impl Failure {
             cause.as_mut().map(String::pop);
         }
         let story = Story { rank: rank.0, host: note.process.host, finished: note.finished, cause };
-        postcard::to_stdvec(&story).expect("plain data always serialises")
+        postcard::to_vec(&story).expect("plain data always serialises")
     }
 
     /// Notes what another member says, for our own error and for those whom we tell.

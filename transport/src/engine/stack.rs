@@ -29,7 +29,7 @@ impl<T> Stack<T> {
     pub fn push(&self, item: T) {
         let node = heap::Box::into_raw(heap::Box::new_in(Node { item, next: ptr::null_mut() }, Heap));
         // Release: pairs with `take`.
-        let _ = self.top.fetch_update(Release, Relaxed, |top| {
+        let _ = self.top.try_update(Release, Relaxed, |top| {
             // SAFETY: the node is ours until the exchange succeeds.
             unsafe { (*node).next = top };
             Some(node)

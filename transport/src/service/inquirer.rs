@@ -143,7 +143,7 @@ impl Door {
     fn ask<T: DeserializeOwned>(&self, question: Question, limit: Duration) -> Result<T, Silence> {
         let deadline = Instant::now() + limit;
         let (mut stream, mut answer) = (self.enter(deadline)?, Vec::new());
-        stream.send_bytes(&postcard::to_stdvec(&question).expect("plain data always serialises"), Vec::new());
+        stream.send_bytes(&postcard::to_vec(&question).expect("plain data always serialises"), Vec::new());
         loop {
             stream.flush()?;
             match stream.receive(usize::MAX)? {

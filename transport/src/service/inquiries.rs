@@ -58,8 +58,8 @@ impl Service {
         let answer = move || {
             crate::engine::adopt_thread();
             let bytes = match question {
-                Question::Snapshot => postcard::to_stdvec(&inspect::snapshot(engine)),
-                Question::Roster => postcard::to_stdvec(&directory.and_then(|directory| {
+                Question::Snapshot => postcard::to_vec(&inspect::snapshot(engine)),
+                Question::Roster => postcard::to_vec(&directory.and_then(|directory| {
                     roster(&*directory.upgrade()?, engine.identity().job, key, spread)
                 })),
             };

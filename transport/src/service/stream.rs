@@ -55,7 +55,7 @@ impl Stream {
     }
 
     pub fn send(&mut self, message: &Control, descriptors: Vec<OwnedFd>) {
-        self.send_bytes(&postcard::to_stdvec(message).expect("plain data always serialises"), descriptors);
+        self.send_bytes(&postcard::to_vec(message).expect("plain data always serialises"), descriptors);
     }
 
     /// Writes what the socket has room for.

@@ -83,7 +83,7 @@ impl Window {
         let take_if_free = || {
             let next =
                 |ticket: u64| lock.is_granted(ticket, released()).then_some(ticket.wrapping_add(lock as u64));
-            requests.fetch_update(SeqCst, Relaxed, next).is_ok()
+            requests.try_update(SeqCst, Relaxed, next).is_ok()
         };
         if take_if_free() {
             return Ok(());

@@ -44,7 +44,7 @@ impl Window {
     pub(super) fn settle(&self, ranks: impl Iterator<Item = Rank>, due: fn(&Backlog) -> bool) -> Result<()> {
         let Some(engine) = &self.engine else { return Ok(()) };
         let backlog = |rank: Rank| &self.members[rank.index()].backlog;
-        let due: SmallVec<[_; 8]> = ranks
+        let due: SmallVec<_, 8> = ranks
             .filter(|&rank| due(backlog(rank)))
             .map(|rank| (rank, backlog(rank).started.load(Acquire)))
             .collect();
@@ -92,7 +92,7 @@ struct Sender<'a> {
     /// Whether the engine's puts and gets will do.
     copies: bool,
     /// The runs of the next call, which follow `sent` packed bytes and hold `listed`.
-    stripes: SmallVec<[Stripe; 2]>,
+    stripes: SmallVec<Stripe, 2>,
     sent: usize,
     listed: usize,
     /// The accesses that go on using the caller's buffers.

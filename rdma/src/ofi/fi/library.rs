@@ -1,5 +1,6 @@
 //! Loading libfabric.
 
+use std::error::Error as _;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fs, io, ptr};
@@ -71,7 +72,8 @@ pub fn providers() -> Vec<String> {
     names.filter(|name| !name.starts_with("ofi_") && !name.starts_with("off_")).collect()
 }
 
-fn missing(cause: &libloading::Error) -> io::Error {
+fn missing(error: &libloading::Error) -> io::Error {
+    let cause = error.source().unwrap_or(error);
     let installed: Vec<String> = installed().iter().map(|path| path.display().to_string()).collect();
     let remedy = match &installed[..] {
         [] => "This host has none in the usual places. Install it (Debian: libfabric1; Red Hat: libfabric), \

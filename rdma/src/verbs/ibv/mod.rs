@@ -12,6 +12,7 @@ mod queues;
 )]
 pub(super) mod sys;
 
+use std::error::Error as _;
 use std::io;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
@@ -34,7 +35,8 @@ static LIBRARY: LazyLock<Result<sys::Library, libloading::Error>> = LazyLock::ne
 });
 
 fn load() -> io::Result<&'static sys::Library> {
-    LIBRARY.as_ref().map_err(|cause| {
+    LIBRARY.as_ref().map_err(|error| {
+        let cause = error.source().unwrap_or(error);
         io::Error::other(format!(
             "cannot load libibverbs: {cause}. Install rdma-core 35 or later (Debian: libibverbs1 and \
              ibverbs-providers; Red Hat: libibverbs)"
