@@ -17,9 +17,9 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/op/long_double.c");
     cc::Build::new().file("src/op/long_double.c").compile("weft_long_double");
 
-    // Cargo cannot place or name files this way itself. OUT_DIR is <profile>/build/<package>/out.
+    // Cargo cannot place or name files this way itself. OUT_DIR is <profile>/build/<package>/<hash>/out.
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let profile = out.ancestors().nth(3).expect("OUT_DIR is inside the profile's folder");
+    let profile = out.ancestors().nth(4).expect("OUT_DIR is inside the profile's folder");
     for name in [SONAME, "libmpi.so", "libmpich.so.12"] {
         link(Path::new("libweft_mpi.so"), &profile.join(name))?;
     }

@@ -8,8 +8,9 @@ const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// Where this program was built, and in which profile's folder.
 pub fn build_folders() -> [PathBuf; 2] {
+    // A test is in <target>/<profile>/build/<package>/<hash>/out.
     let program = env::current_exe().unwrap();
-    [3, 2].map(|up| program.ancestors().nth(up).unwrap().into())
+    [6, 5].map(|up| program.ancestors().nth(up).unwrap().into())
 }
 
 /// Runs a command that must succeed, in the root of the workspace.

@@ -73,8 +73,8 @@ impl Case {
 /// `cdylib` for a package's tests, and making it an `rlib` as well would switch link-time optimisation off.
 pub fn build_products() -> PathBuf {
     let this_test = env::current_exe().expect("the test's own path");
-    let [_, _, folder, target, ..] = this_test.ancestors().collect::<Vec<_>>()[..] else {
-        panic!("{} is not in <target>/<profile>/deps", this_test.display())
+    let [_, _, _, _, _, folder, target, ..] = this_test.ancestors().collect::<Vec<_>>()[..] else {
+        panic!("{} is not in <target>/<profile>/build/<package>/<hash>/out", this_test.display())
     };
     let profile = folder.file_name().filter(|&name| name != "debug").unwrap_or("dev".as_ref());
     let mut cargo = Command::new(env!("CARGO"));

@@ -54,7 +54,7 @@ impl Service {
         let stream = self.remove_connection(connection).stream;
         let (engine, key, spread) = (self.engine, self.key, self.spread);
         // The launcher is not to be asked while this process waits in its fence.
-        let directory = Some(&self.directory).filter(|_| !self.finished).map(Arc::downgrade);
+        let directory = (!self.finished).then(|| Arc::downgrade(&self.directory));
         let answer = move || {
             crate::engine::adopt_thread();
             let bytes = match question {
