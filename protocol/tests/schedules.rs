@@ -58,9 +58,8 @@ impl Steps for Member<'_> {
 }
 
 impl Member<'_> {
-    fn post_of(&mut self, seat: u32, len: usize) -> Span {
-        let post =
-            self.posts.as_mut().unwrap().entry((seat, self.round)).or_insert_with(|| vec![0; len / WORD]);
+    fn post_of(&mut self, seat: u32, round: usize, len: usize) -> Span {
+        let post = self.posts.as_mut().unwrap().entry((seat, round)).or_insert_with(|| vec![0; len / WORD]);
         assert!(post.len() == len / WORD && len <= LARGEST_POST);
         span(post)
     }
@@ -70,7 +69,7 @@ impl Stage for Member<'_> {
     fn open(&mut self, _: u64) {}
 
     fn room(&mut self, len: usize) -> Span {
-        self.post_of(self.seat, len)
+        self.post_of(self.seat, self.round, len)
     }
 
     fn post(&mut self) {
@@ -79,7 +78,11 @@ impl Stage for Member<'_> {
 
     fn read(&mut self, member: u32, len: usize) -> Span {
         self.acts.push_back(Act::Read(member, self.round));
-        self.post_of(member, len)
+        self.post_of(member, self.round, len)
+    }
+
+    fn recall(&mut self, member: u32, len: usize) -> Span {
+        self.post_of(member, self.round - 1, len)
     }
 
     fn turn(&mut self) {

@@ -107,6 +107,12 @@ struct Trials {
     current: Option<(Instant, usize)>,
 }
 
+/// Most acts have two rounds at most, and so follow one another.
+#[inline(always)]
+fn cell_at(position: u64) -> usize {
+    (2 * (position >> ROUND_BITS) + position) as usize % CELLS
+}
+
 impl Stage {
     /// The most bytes in a post.
     pub const LARGEST_POST: usize = SHELF;
@@ -178,11 +184,10 @@ impl Stage {
         (notch * NOTCH + len <= SHELVES * SHELF).then(|| self.span(start, len))
     }
 
-    /// The number of this round's cell. Most acts have two rounds at most, and so follow one another.
+    /// The number of this round's cell.
     #[inline(always)]
     fn cell(&self) -> usize {
-        let position = self.position.load(Relaxed);
-        (2 * (position >> ROUND_BITS) + position) as usize % CELLS
+        cell_at(self.position.load(Relaxed))
     }
 
     /// Begins an act, whose size in bytes is also its signature.
@@ -321,10 +326,29 @@ impl Stage {
     /// A post that has arrived, unless its act has another signature.
     #[inline(always)]
     pub fn read(&self, member: usize, len: usize) -> Option<Span> {
-        let cell = &self.desk(member).cells[self.cell()];
         if member != self.me {
             self.known[member].store(self.position.load(Relaxed), Relaxed);
         }
+        self.post_in(self.cell(), member, len)
+    }
+
+    /// Keeps this round's post, which has been made, until every member is past the next round.
+    pub fn prolong(&self) {
+        let next = self.position.load(Relaxed) + 1;
+        self.used[self.cell()].store(next, Relaxed);
+        if let Some(notch) = usize::from(self.place.load(Relaxed)).checked_sub(1) {
+            self.shelves[notch * NOTCH / SHELF].used.store(next, Relaxed);
+        }
+    }
+
+    /// A prolonged post that had arrived in the round before.
+    pub fn recall(&self, member: usize, len: usize) -> Option<Span> {
+        self.post_in(cell_at(self.position.load(Relaxed) - 1), member, len)
+    }
+
+    #[inline(always)]
+    fn post_in(&self, cell: usize, member: usize, len: usize) -> Option<Span> {
+        let cell = &self.desk(member).cells[cell];
         match cell.label.load(Relaxed) ^ self.signature.load(Relaxed) {
             0 if len <= cell.bytes.len() => Some(Span::new(cell.bytes.as_ptr().cast(), len)),
             place @ 1..=255 => self.shelf(member, place as usize - 1, len),

@@ -83,6 +83,10 @@ impl Stage for Program {
         self.scratch(len)
     }
 
+    fn recall(&mut self, _: u32, len: usize) -> Span {
+        self.scratch(len)
+    }
+
     fn turn(&mut self) {
         self.round += 1;
     }

@@ -119,41 +119,47 @@ fn reduce_whole<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Op
     }
 }
 
-/// Each member combines one share. Its post has a piece of its input for each of the others, and in its own
-/// place the piece of the result that it made in the round before.
+/// Each member combines one share. Its post has a piece of its input for each of the others.
+///
+/// A piece of the result is written over the next member's operand. Those lines are in the writer's cache by then,
+/// and taking others back from their readers would cost as much as the rest of the work between distant cores.
 #[inline(never)]
 fn reduce_in_shares<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
     let longest = data.edge(1, team.size);
     let len = (PIECE.min(LARGEST_POST / team.size as usize) / data.element * data.element).min(longest);
     let part = |span, member, round| piece(data.share(span, member, team.size), round, len);
     let place = |post, member, used| cut(nth(post, member, len), 0, used);
+    let next = |member| (member + 1) % team.size;
     let (rounds, whole) = (longest.div_ceil(len), len * team.size as usize);
     let wanted = root.is_none_or(|root| root == team.me);
     let work = workspace(stage, team.size, len);
-    let mut result = if wanted { cut(data.output, 0, 0) } else { stage.scratch(len) };
-    let spare = result;
+    let spare = if wanted { cut(data.output, 0, 0) } else { stage.scratch(len) };
     for round in 0..=rounds {
-        let room = stage.room(whole);
-        if round > 0 && root != Some(team.me) {
-            stage.put(result, place(room, team.me, result.len));
-        }
-        for other in team.others() {
+        let posted = if round < rounds { whole } else { 0 };
+        let room = stage.room(posted);
+        for other in team.others().filter(|_| round < rounds) {
             let piece = part(data.input, other, round);
             stage.put(piece, place(room, other, piece.len));
         }
         stage.post();
         if round < rounds {
+            stage.prolong();
             let mine = part(data.input, team.me, round);
-            result = if wanted { part(data.output, team.me, round) } else { cut(spare, 0, mine.len) };
+            let result = if wanted { part(data.output, team.me, round) } else { cut(spare, 0, mine.len) };
             let operand = |stage: &mut S, member| match member == team.me {
                 true => mine,
                 false => place(stage.read(member, whole), team.me, mine.len),
             };
             fold(stage, 0..team.size, &operand, work, result);
+            if root != Some(team.me) {
+                let room = operand(stage, next(team.me));
+                stage.put(result, room);
+            }
         }
         for other in team.others().filter(|_| wanted && round > 0) {
-            let (posted, piece) = (stage.read(other, whole), part(data.output, other, round - 1));
-            stage.copy(place(posted, other, piece.len), piece);
+            stage.read(other, posted);
+            let (post, piece) = (stage.recall(next(other), whole), part(data.output, other, round - 1));
+            stage.copy(place(post, other, piece.len), piece);
         }
         stage.turn();
     }

@@ -46,7 +46,7 @@ pub trait Stage: Steps {
     fn open(&mut self, size: u64);
     /// Where to write this round's post.
     fn room(&mut self, len: usize) -> Span;
-    /// Copies to part of that room.
+    /// Copies to part of that room, or of a prolonged post that no one else reads in this round.
     fn put(&mut self, from: Span, room: Span) {
         self.take(Step::Copy(from.into(), room.into()));
     }
@@ -54,6 +54,10 @@ pub trait Stage: Steps {
     fn post(&mut self);
     /// Waits for a member's post of this round, which can be read until the round ends.
     fn read(&mut self, member: u32, len: usize) -> Span;
+    /// Has the post that was just made last through the next round as well.
+    fn prolong(&mut self) {}
+    /// A member's prolonged post of the round before, in which it was read or written.
+    fn recall(&mut self, member: u32, len: usize) -> Span;
     /// Ends a round. An act has fewer than 2^16.
     fn turn(&mut self);
     /// Ends the last round, and the act.
@@ -75,6 +79,9 @@ impl Stage for Infallible {
     }
     fn post(&mut self) {}
     fn read(&mut self, _: u32, _: usize) -> Span {
+        match *self {}
+    }
+    fn recall(&mut self, _: u32, _: usize) -> Span {
         match *self {}
     }
     fn turn(&mut self) {}

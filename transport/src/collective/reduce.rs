@@ -76,14 +76,17 @@ impl<T: Element, F: Fn(T, T) -> T> Elementwise<T, F> {
             for first in (0..in_blocks).step_by(per_block) {
                 let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
                 let results = block.as_mut_ptr().cast::<T>();
-                (0..per_block).for_each(|index| results.add(index).write_unaligned(result(first + index)));
+                // Not `for_each`, which may be compiled apart from us, and so without our vector instructions.
+                for index in 0..per_block {
+                    results.add(index).write_unaligned(result(first + index));
+                }
                 into.add(first).cast::<MaybeUninit<[u8; BLOCK]>>().write(block);
             }
             // The barrier keeps the compiler from vectorising this too, which would treble the code.
-            (in_blocks..count).for_each(|index| {
+            for index in in_blocks..count {
                 into.add(index).write_unaligned(result(index));
                 compiler_fence(Ordering::SeqCst);
-            });
+            }
         }
     }
 

@@ -167,6 +167,19 @@ impl schedule::Stage for Run<'_> {
     }
 
     #[inline(always)]
+    fn prolong(&mut self) {
+        if self.flight.failure.is_none() {
+            self.host().stage.prolong();
+        }
+    }
+
+    #[inline(always)]
+    fn recall(&mut self, member: u32, len: usize) -> Span {
+        let post = self.host().stage.recall(member as usize, len).filter(|_| self.flight.failure.is_none());
+        post.unwrap_or_else(|| self.do_without(Failure::SizesDiffer, len))
+    }
+
+    #[inline(always)]
     fn turn(&mut self) {
         self.move_on(Stage::turn);
     }
