@@ -58,8 +58,8 @@ fn waits(state: &LaneState) -> heap::Vec<(ContextId, LinkId, &'static Operation)
     let mut waits = heap::Vec::new_in(Heap);
     waits.extend(state.messenger.unfinished().filter_map(|item| {
         let context = item.envelope.context;
-        let waits =
-            matches!(item.standing, Standing::Posted | Standing::Unanswered) && is_collective(context);
+        let waits = matches!(item.standing, Standing::Posted | Standing::Leaving | Standing::Unanswered)
+            && is_collective(context);
         waits.then_some((context, item.link?, item.operation?))
     }));
     waits

@@ -135,23 +135,25 @@ impl Window {
         if let Locks::Mapped(_) = self.locks {
             Patience::new(self.group.lane, EVERYWHERE).spin(|| releases().is_ok_and(&mut over));
         }
-        let (mut vigil, mut seen, mut next_doubt) = (None, None, start);
+        let (mut vigil, mut seen, mut next_doubt, mut accused) = (None, None, start, None);
         let mut suspects = (0..self.group.size()).map(Rank).cycle();
         loop {
             let count = releases()?;
             if over(count) {
                 return Ok(());
             } else if seen.replace(count) != Some(count) {
-                next_doubt = Instant::now() + BEFORE_DOUBT;
+                (next_doubt, accused) = (Instant::now() + BEFORE_DOUBT, None);
             } else if Instant::now() > next_doubt {
-                let gone = suspects.next().filter(|&member| self.home.roll.ending(member).is_some());
+                let is_gone = |&member: &Rank| self.home.roll.ending(member).is_some();
+                let gone = accused.or_else(|| suspects.next().filter(is_gone));
+                // A verdict must stand twice, since a living holder's release may be on its way to the owner.
                 match gone.and_then(|gone| self.deserter(rank, gone)) {
-                    Some(deserter) if releases()? == count => return Err(self.home.roll.blame(deserter)),
-                    _ => {
-                        next_doubt =
-                            Instant::now() + if gone.is_some() { BEFORE_DOUBT } else { BETWEEN_MEMBERS }
+                    Some(deserter) if accused.is_some() && releases()? == count => {
+                        return Err(self.home.roll.blame(deserter));
                     }
+                    verdict => accused = verdict,
                 }
+                next_doubt = Instant::now() + if gone.is_some() { BEFORE_DOUBT } else { BETWEEN_MEMBERS };
             }
             vigil.get_or_insert_with(|| Vigil::begin(self.group.lane.engine(), Cause::Requests)).keep([]);
             // Each look may be a round trip that takes the owner's time, so they grow rarer.

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SLICES = 7, WARM_SLICES = 4, SLICE_NS = 10000000, HOPS = 400, WINDOW = 64, WINDOW_BYTES = 8 << 20 };
+enum { SLICES = 7, WARM_SLICES = 4, SLICE_NS = 10000000, HOPS = 100, WINDOW = 64, WINDOW_BYTES = 8 << 20 };
 
 static int rank;
 /* `out` and `in` each hold `window` messages of `bytes`. */
