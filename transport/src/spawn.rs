@@ -131,7 +131,9 @@ fn find_command() -> Result<PathBuf> {
 fn command_folders(folder: &Path) -> Vec<PathBuf> {
     let related = match folder.file_name().and_then(OsStr::to_str) {
         Some("lib" | "lib64") => Some(folder.with_file_name("bin")),
-        Some("deps" | "examples") => folder.parent().map(Path::to_owned),
+        Some("examples") => folder.parent().map(Path::to_owned),
+        // A test is in <profile>/build/<package>/<hash>/out.
+        Some("out") => folder.ancestors().nth(4).map(Path::to_owned),
         _ => None,
     };
     [folder.to_owned()].into_iter().chain(related).collect()

@@ -101,7 +101,7 @@ macro_rules! functions {
             functions!(@if hot $marks {
                 if !$crate::runtime::is_plainly_running() {
                     functions!(@call never guard_apart body_apart [] $name ($($parameter: $type),*) $binding $suffix);
-                    $crate::c::entry::rarely();
+                    std::hint::cold_path();
                     // SAFETY: the caller's promise is passed on.
                     let code = unsafe { call($($parameter),*) };
                     $crate::c::entry::stay_on_stack();
@@ -124,12 +124,13 @@ macro_rules! functions {
     (@c $inline:ident { $($call:tt)* } $marks:tt $name:ident ($($parameter:ident: $type:ty),* $(,)?)
      $binding:ident $suffix:literal) => {
         const _: () = {
-            functions!(@call $inline $($call)* $binding $suffix);
-            // A hot function's twins each have the whole call inlined, rather than one jumping to the other.
-            // The optimiser then merges them into one function with two names.
+            functions!(@if hot $marks {} { functions!(@call $inline $($call)* $binding $suffix); });
             functions!(@export ["MPI_" "PMPI_"] (stringify!($name), $suffix)
                 ($($parameter: $crate::c::parameter::Raw<$crate::c::parameter::$binding, $type>),*)
                 -> std::ffi::c_int {
+                    // A hot function's twins each get a copy, since `catch_unwind` inlines only what is used once.
+                    // The optimiser then merges them into one function with two names.
+                    functions!(@if hot $marks { functions!(@call $inline $($call)* $binding $suffix); } {});
                     // SAFETY: the caller's promise is passed on.
                     let code = unsafe { call($($parameter),*) };
                     functions!(@if hot $marks {} { $crate::c::entry::stay_on_stack(); });
@@ -223,11 +224,6 @@ pub fn guard_apart(name: Option<&'static str>, mut call: impl FnMut() -> Result<
     }
     shared(name, &mut call)
 }
-
-/// Tells the compiler that a branch is rare.
-#[cold]
-#[inline(always)]
-pub fn rarely() {}
 
 /// Keeps an entry point from jumping to its call, since `weft inspect` finds it by its frame. It is no instruction.
 #[inline(always)]

@@ -128,7 +128,13 @@ impl Patience {
     /// Looks around and perhaps yields. Says whether to go on spinning.
     #[inline(never)]
     fn pause(&mut self) -> bool {
-        let (pace, now) = (&self.lane.engine().pace, Instant::now());
+        let pace = &self.lane.engine().pace;
+        // Reading the clock would delay a third of all quick answers.
+        if self.idle_polls < BARE_POLLS && !pace.is_crowded() && !self.lane.has_networks() {
+            self.lane.look_around(false);
+            return true;
+        }
+        let now = Instant::now();
         let (since, yielded) = self.idle.get_or_insert((now, now));
         let spun = now - *since > SPIN_TIME;
         let yielding = match pace.is_crowded() {
