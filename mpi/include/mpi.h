@@ -281,6 +281,8 @@ MPI_Copy_function MPIR_Dup_fn;
 #define MPI_2INTEGER ((MPI_Datatype)0x4c000820)
 #define MPI_2REAL ((MPI_Datatype)0x4c000821)
 #define MPI_2DOUBLE_PRECISION ((MPI_Datatype)0x4c001023)
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
 #define MPI_LB ((MPI_Datatype)0x4c000010)
 #define MPI_UB ((MPI_Datatype)0x4c000011)
 

@@ -72,7 +72,7 @@ impl Datatype {
             let made =
                 Self::new(form, signature, Some(found.handle()), Recipe::new(abi::COMBINER_NAMED, false));
             *lock(&made.handle) = (found.handle(), 1);
-            made.name.set(format!("MPI_{}", found.name).as_bytes());
+            made.name.set(found.full_name().as_bytes());
             made.commit();
             Box::new(made)
         })
@@ -127,8 +127,7 @@ impl Datatype {
     pub fn free(handle: DatatypeHandle) -> Result<()> {
         let datatype = Self::resolve(handle)?.share();
         if datatype.is_predefined() {
-            let name =
-                predefined::find(handle).map_or(handle.to_string(), |found| format!("MPI_{}", found.name));
+            let name = predefined::find(handle).map_or(handle.to_string(), predefined::Predefined::full_name);
             bail!(Type, "{name} is predefined and cannot be freed");
         }
         if lock(&datatype.handle).1 == 1 {

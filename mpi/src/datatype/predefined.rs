@@ -36,6 +36,11 @@ pub enum Nature {
 }
 
 impl Predefined {
+    /// As a program writes it.
+    pub fn full_name(&self) -> String {
+        format!("{}_{}", if self.name.ends_with("FLOAT16") { "MPIX" } else { "MPI" }, self.name)
+    }
+
     pub fn handle(&self) -> DatatypeHandle {
         DatatypeHandle(self.handle)
     }
@@ -141,7 +146,7 @@ predefined! {
     "LOGICAL16" = 0x4c00_104b, op::logical::<i128>;
     "REAL" = 0x4c00_041c, op::real::<f32>;
     "DOUBLE_PRECISION" = 0x4c00_081f, op::real::<f64>;
-    "REAL2" = 0x4c00_0226, op::half::real;
+    "REAL2" = 0x4c00_0226, op::half::real::<false>;
     "REAL4" = 0x4c00_0427, op::real::<f32>;
     "REAL8" = 0x4c00_0829, op::real::<f64>;
     "REAL16" = 0x4c00_102b, long_double::quad;
@@ -154,6 +159,10 @@ predefined! {
     "2INTEGER" = 0x4c00_0820, op::located::<i32>, Pair("INTEGER", "INTEGER");
     "2REAL" = 0x4c00_0821, op::located_by::<f32, f32>, Pair("REAL", "REAL");
     "2DOUBLE_PRECISION" = 0x4c00_1023, op::located_by::<f64, f64>, Pair("DOUBLE_PRECISION", "DOUBLE_PRECISION");
+
+    // MPICH's own, which mpi4py takes for granted.
+    "C_FLOAT16" = 0x4c00_0246, op::half::real::<false>;
+    "BFLOAT16" = 0x4c00_024c, op::half::real::<true>;
 
     // MPI 3 removed these, but MPICH has kept them.
     "LB" = 0x4c00_0010, |_| None, Marker { lower: true };
@@ -217,5 +226,6 @@ pub fn plain_size(handle: DatatypeHandle) -> Option<usize> {
 
 #[cfg(test)]
 pub fn definitions() -> Vec<crate::c::header::Constant> {
-    ALL.iter().map(|each| crate::c::header::define(each.name, DatatypeHandle(each.handle))).collect()
+    use crate::c::header::{Constant, define};
+    ALL.iter().map(|each| Constant { name: each.full_name(), ..define(each.name, each.handle()) }).collect()
 }

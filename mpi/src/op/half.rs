@@ -1,32 +1,40 @@
-//! Reductions on Fortran's `REAL*2`, which are worked in single precision.
+//! Reductions on 16-bit reals, which are worked in single precision. `BRAIN` selects bfloat16.
 
-use half::f16;
+use half::{bf16, f16};
 use weft_transport::reduction;
 
 use super::{Op, Reduction, complex_product, folding};
 
-fn widen(bits: u16) -> f32 {
-    f16::from_bits(bits).to_f32()
+fn widen<const BRAIN: bool>(bits: u16) -> f32 {
+    if BRAIN { bf16::from_bits(bits).to_f32() } else { f16::from_bits(bits).to_f32() }
 }
 
-fn narrow(value: f32) -> u16 {
-    f16::from_f32(value).to_bits()
+fn narrow<const BRAIN: bool>(value: f32) -> u16 {
+    if BRAIN { bf16::from_f32(value).to_bits() } else { f16::from_f32(value).to_bits() }
 }
 
-pub fn real(op: Op) -> Option<Reduction> {
+fn widely<const BRAIN: bool>(a: u16, b: u16, function: impl Fn(f32, f32) -> f32) -> u16 {
+    narrow::<BRAIN>(function(widen::<BRAIN>(a), widen::<BRAIN>(b)))
+}
+
+pub fn real<const BRAIN: bool>(op: Op) -> Option<Reduction> {
     match op {
-        Op::Sum => folding!(|a, b| narrow(widen(a) + widen(b))),
-        Op::Product => folding!(|a, b| narrow(widen(a) * widen(b))),
-        Op::Min => folding!(|a, b| narrow(widen(a).min(widen(b)))),
-        Op::Max => folding!(|a, b| narrow(widen(a).max(widen(b)))),
+        Op::Sum => folding!(|a, b| widely::<BRAIN>(a, b, |a, b| a + b)),
+        Op::Product => folding!(|a, b| widely::<BRAIN>(a, b, |a, b| a * b)),
+        Op::Min => folding!(|a, b| widely::<BRAIN>(a, b, f32::min)),
+        Op::Max => folding!(|a, b| widely::<BRAIN>(a, b, f32::max)),
         _ => None,
     }
 }
 
 pub fn complex(op: Op) -> Option<Reduction> {
     match op {
-        Op::Sum => folding!(|a: [u16; 2], b| [0, 1].map(|part| narrow(widen(a[part]) + widen(b[part])))),
-        Op::Product => folding!(|a: [u16; 2], b| complex_product(a.map(widen), b.map(widen)).map(narrow)),
+        Op::Sum => {
+            folding!(|a: [u16; 2], b| [0, 1].map(|part| widely::<false>(a[part], b[part], |a, b| a + b)))
+        }
+        Op::Product => folding!(|a: [u16; 2], b| {
+            complex_product(a.map(widen::<false>), b.map(widen::<false>)).map(narrow::<false>)
+        }),
         _ => None,
     }
 }

@@ -129,7 +129,7 @@ impl Op {
     #[cold]
     fn undefined_for(self, datatype: DatatypeHandle) -> Error {
         let what = match (predefined::find(datatype), Datatype::resolve(datatype)) {
-            (Some(predefined), _) => format!("MPI_{}", predefined.name),
+            (Some(predefined), _) => predefined.full_name(),
             (None, Ok(_)) => format!("derived datatype {datatype}"),
             (None, Err(invalid)) => return invalid,
         };

@@ -178,7 +178,10 @@ impl Window {
         if self.state.flavor == abi::WIN_FLAVOR_DYNAMIC {
             bail!(RmaFlavor, "a dynamic window has no memory to share");
         }
-        let part = |rank| self.state.raw.mapped(rank).unwrap_or(Span { address: 0, len: 0 });
+        // Where parts need not touch, an empty one has no place, and programs built for MPICH expect a null pointer.
+        let has_place = |part: &Span| part.len > 0 || !self.state.hints.allow_gaps();
+        let part =
+            |rank| self.state.raw.mapped(rank).filter(has_place).unwrap_or(Span { address: 0, len: 0 });
         let first = || self.members().find(|&rank| part(rank).len > 0).unwrap_or(Rank(0));
         let rank = self.member(rank)?.unwrap_or_else(first);
         Ok((part(rank), self.state.units[rank.0 as usize]))

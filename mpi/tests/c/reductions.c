@@ -115,3 +115,10 @@ CASE(bad_operations_are_refused, .ranks = 1) {
     MPI_Op_free(&op);
     FAILS(MPI_Reduce_local(&in, &out, 1, MPI_INT, freed), MPI_ERR_OP, "operation");
 }
+
+CASE(both_kinds_of_16_bit_real_are_summed, .ranks = 3) {
+    unsigned short half = 0x3c00, brain = 0x3f80; /* 1.0 */
+    MPI_Allreduce(MPI_IN_PLACE, &half, 1, MPIX_C_FLOAT16, MPI_SUM, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &brain, 1, MPIX_BFLOAT16, MPI_SUM, WORLD);
+    CHECK(half == 0x4200 && brain == 0x4040);
+}
