@@ -218,14 +218,8 @@ impl Request {
 
     /// Ends the operation early if nothing has matched it. It still has to become done, and be ended.
     pub fn cancel(self) {
-        /// Programs expect a send to themselves to be settled at once. That takes a frame each way.
-        const POLLS: usize = 8;
         self.end_early(Outcome::Cancelled);
-        for _ in 0..POLLS {
-            if self.is_done() || self.0.lane().and_then(Lane::sweep) != Some(true) {
-                break;
-            }
-        }
+        self.0.lane().into_iter().for_each(|lane| lane.hurry(|| self.is_done()));
     }
 
     pub(crate) fn end_early(self, outcome: Outcome) {

@@ -26,6 +26,10 @@ const LONGEST_NAP: Duration = Duration::from_secs(1);
 const DOZE: Duration = Duration::from_millis(1);
 /// Another thread may be about to cancel a wait that can no longer be met.
 const STRANDED_GRACE: Duration = Duration::from_secs(1);
+/// Taking a message back from oneself takes a frame each way, behind any others.
+const HURRIED_POLLS: u32 = 8;
+/// The service thread holds a lane for microseconds, unless it loses its processor.
+const LONGEST_DEFERENCE: Duration = Duration::from_millis(20);
 
 impl Lane {
     /// One pass of progress for a caller that will not wait. Says whether it did more than glance.
@@ -58,6 +62,23 @@ impl Lane {
             } else if pace.capacity.oversubscribed && pace.is_only_testing(now) {
                 // A yield would cost a time slice. This is shorter, and ends when anything arrives.
                 self.engine().doze();
+            }
+        }
+    }
+
+    /// Polls until `done`, for as long as that needs no other process and none of the application's other threads.
+    /// Programs expect a cancel to have taken effect on return if it is of a receive, or of a send to themselves.
+    pub fn hurry(&self, done: impl Fn() -> bool) {
+        let (mut polls, mut since) = (0, None);
+        while !done() && polls < HURRIED_POLLS {
+            match self.sweep() {
+                Some(true) => polls += 1,
+                None if self.engine().mailbox.is_attended()
+                    && since.get_or_insert_with(Instant::now).elapsed() < LONGEST_DEFERENCE =>
+                {
+                    std::thread::yield_now();
+                }
+                _ => return,
             }
         }
     }

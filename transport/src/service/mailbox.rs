@@ -99,6 +99,7 @@ pub struct Mailbox {
     pub(super) called: AtomicBool,
     pub(super) flush_timer_running: AtomicBool,
     pub(super) audit_due: AtomicBool,
+    pub(super) awake: AtomicBool,
     /// Counts the errands posted quietly.
     unhurried: AtomicU8,
     shared: Mutex<HashMap<ContextId, (Instant, Option<OwnedFd>)>>,
@@ -115,6 +116,7 @@ impl Mailbox {
             called: AtomicBool::new(false),
             flush_timer_running: AtomicBool::new(false),
             audit_due: AtomicBool::new(false),
+            awake: AtomicBool::new(true),
             unhurried: AtomicU8::new(0),
             shared: Mutex::default(),
         })
@@ -153,6 +155,11 @@ impl Mailbox {
         if !self.audit_due.load(Relaxed) && !self.audit_due.swap(true, Relaxed) {
             self.post(Errand::Audit);
         }
+    }
+
+    /// Whether the service thread is running, and so may hold a lane.
+    pub fn is_attended(&self) -> bool {
+        self.awake.load(Relaxed)
     }
 
     /// Asks the service thread to keep watch for those who depend on it.

@@ -265,7 +265,9 @@ impl Service {
         let sources = [self.epoll.as_fd()].into_iter().chain(alarm.as_deref().map(AsFd::as_fd));
         let mut sources: Vec<_> =
             sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
+        self.engine.mailbox.awake.store(false, SeqCst);
         let _ = rustix::event::poll(&mut sources, limit.as_ref());
+        self.engine.mailbox.awake.store(true, SeqCst);
         if plan.on_watch {
             self.minder.end_watch(alarm.is_some_and(|alarm| alarm.wait(Duration::ZERO)));
         }
