@@ -10,6 +10,8 @@ mod buffer;
 pub mod conformance;
 mod contract;
 mod frame;
+#[cfg(feature = "testing")]
+pub mod fuzz;
 pub mod heap;
 mod identity;
 mod layout;

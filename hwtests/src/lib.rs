@@ -5,4 +5,5 @@
 pub mod guest;
 pub mod libfabric;
 pub mod rig;
+pub mod soak;
 pub mod workspace;

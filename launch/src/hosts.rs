@@ -102,6 +102,17 @@ mod tests {
     }
 
     #[test]
+    fn no_garbled_entry_gives_a_name_that_a_shell_or_ssh_would_interpret() {
+        let samples = ["me@a.test:4", "a slots=4 max_slots=8", "me@[fe80::1%eth0]:3", "-o$(a);`b`'\"*"];
+        let hosts = weft_fabric::fuzz::garbled(&samples, 50_000).filter_map(|text| text.parse().ok());
+        for Host { name, slots } in hosts {
+            let is_plain =
+                name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-@:%".contains(letter));
+            assert!(is_plain && !name.is_empty() && !name.starts_with('-') && slots > 0, "{name:?}");
+        }
+    }
+
+    #[test]
     fn a_bad_entry_is_quoted() {
         for (text, quoted) in [
             ("a:0", "0"),

@@ -74,6 +74,16 @@ mod tests {
     use super::{describe, parse};
 
     #[test]
+    fn a_garbled_mapping_places_every_rank_or_is_refused() {
+        for text in weft_fabric::fuzz::garbled(
+            &["(vector,(0,2,2),(2,1,1))", "(vector,[0,[1,(2,3,4)]x2]x5,7)"],
+            50_000,
+        ) {
+            assert!(parse(&text, 100).is_none_or(|nodes| nodes.len() == 100), "{text}");
+        }
+    }
+
+    #[test]
     fn a_description_is_short_and_reads_back() {
         let text = describe(&[0, 0, 1, 1, 2, 0]);
         assert_eq!(text, "(vector,(0,2,2),(2,1,1),(0,1,1))");

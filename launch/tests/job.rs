@@ -183,3 +183,15 @@ fn only_a_job_that_fills_its_cpus_is_pinned() {
     assert_eq!(distinct_masks(two.count(), None).len(), two.count() as usize);
     assert_eq!(distinct_masks(3, Some(true)).len(), two.count() as usize);
 }
+
+#[test]
+fn garbled_requests_end_a_job_at_worst() {
+    let conversation = "cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=put kvsname=k key=a value=b\n\
+                        cmd=barrier_in\ncmd=get kvsname=k key=a\ncmd=abort exitcode=3\ncmd=finalize\n";
+    for bytes in weft_fabric::fuzz::mutants(&[conversation], 100) {
+        let escaped: String = bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect();
+        let plan = Plan::new(2, "bash").args(["-c", r#"printf "$0" >&$PMI_FD"#, &escaped]);
+        let (outcome, _) = plan.pin(Some(false)).timeout(PATIENCE).output().unwrap();
+        assert!(outcome.cause.is_none_or(|cause| cause.contains("rank")), "{}", bytes.escape_ascii());
+    }
+}

@@ -140,6 +140,22 @@ mod tests {
     }
 
     #[test]
+    fn no_damaged_message_gets_through() {
+        use weft_fabric::fuzz::mutants;
+        let (secret, hello) = ([7; 16], Hello::new([1; 16], [2; 16]));
+        let (challenge, proof) = hello.challenge(&secret, [3; 16]);
+        for bytes in mutants(&[hello.as_bytes()], 5000) {
+            let answer = Hello::parse(&bytes).map(|hello| hello.challenge(&secret, [3; 16]).0);
+            let passes = answer.is_ok_and(|answer| hello.prove(&secret, answer.as_bytes()).is_ok());
+            assert_eq!(passes, bytes == hello.as_bytes());
+        }
+        for bytes in mutants(&[challenge.as_bytes(), proof.as_bytes()], 5000) {
+            assert_eq!(hello.prove(&secret, &bytes).is_ok(), bytes == challenge.as_bytes());
+            assert_eq!(proof.is(&bytes), bytes == proof.as_bytes());
+        }
+    }
+
+    #[test]
     fn junk_and_other_versions_are_told_apart() {
         assert_eq!(Hello::parse(b"GET / HTTP/1.1\r\n").err(), Some(Refusal::NotWeft));
         assert_eq!(Hello::parse(b"weft\x01\0\0\0short").err(), Some(Refusal::NotWeft));

@@ -362,3 +362,23 @@ fn frames_accepted_before_a_detach_arrive_though_the_peer_is_still_sending() {
     assert_eq!(stayer.seen.frames.len(), accepted);
     assert!(!leaver.endpoint.has_output() && leaver.seen.frames.is_empty());
 }
+
+#[test]
+fn a_damaged_stream_costs_its_link_and_none_of_the_frames_before() {
+    let records = [
+        frame(2, &pattern(40)),
+        prefix(b"Read", 0, [0, 0, 8]),
+        prefix(b"Data", 8, [0; 3]),
+        prefix(b"Deny", 0, [0; 3]),
+    ];
+    for bytes in weft_fabric::fuzz::mutants(&[records.concat()], 300) {
+        let ((mut side, mut socket), exposed, mut room) = (Side::facing_socket(), pattern(16), [0; 24]);
+        let key = side.expose(LINK, &exposed);
+        side.start_read(key, 0, &mut room[8..16], 0);
+        socket.write_all(&[frame(1, b"good"), bytes].concat()).unwrap();
+        socket.shutdown(std::net::Shutdown::Write).unwrap();
+        side.await_break();
+        assert_eq!(side.seen.frames[0], (LINK, 1, b"good".into()));
+        assert_eq!([&room[..8], &room[16..]], [[0; 8]; 2]);
+    }
+}

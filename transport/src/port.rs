@@ -169,3 +169,23 @@ impl Group {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_garbled_name_leads_to_another_port() {
+        let settings =
+            crate::Settings::from_lookup(|name| (name == "WEFT_INTERFACES").then(|| "127.0.0.1".into()));
+        let job = Job::join_with(crate::Options { settings: Some(settings.unwrap()), ..Default::default() })
+            .unwrap();
+        let port = job.open_port().unwrap();
+        for text in weft_fabric::fuzz::garbled(&[port.name()], 20_000) {
+            match Address::parse(&text) {
+                Ok(address) => assert_eq!(address.into_name(), port.name()),
+                Err(error) => assert!(matches!(error.kind(), ErrorKind::Port(_)), "{error}"),
+            }
+        }
+    }
+}

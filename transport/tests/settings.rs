@@ -105,3 +105,16 @@ fn a_job_on_one_host_opens_no_network_socket() {
         world.barrier()
     });
 }
+
+#[test]
+fn a_garbled_setting_is_taken_or_named() {
+    let samples =
+        ["shm:verbs,tcp", "eth0, 10.0.0.0/8,fd00::/64", "5000-5010", "mlx5_0:1,mlx5_1", "+2,host", "/a b"];
+    let names = Settings::ALL.iter().flat_map(|setting| setting.names).cycle();
+    for (value, name) in weft_fabric::fuzz::garbled(&samples, 50_000).zip(names) {
+        assert!(
+            settings(&[(name, &value)]).err().is_none_or(|error| error.to_string().contains(name)),
+            "{value:?}"
+        );
+    }
+}

@@ -8,5 +8,6 @@ mod progress;
 mod ranks;
 mod reaching;
 mod selection;
+mod soak;
 mod strangers;
 mod survival;

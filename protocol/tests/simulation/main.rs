@@ -270,7 +270,7 @@ fn losing_a_peer_at_any_moment_ends_every_operation_that_needs_it() {
 #[test]
 fn garbled_frames_cost_only_their_link() {
     explore(
-        3000,
+        weft_fabric::fuzz::effort(3000) as u64,
         |seed| Faults { seed, ..Faults::default() },
         |network, dice| {
             let started =

@@ -307,7 +307,7 @@ fn losing_a_peer_at_any_moment_ends_accesses_to_it_and_holds_up_no_one_else() {
 #[test]
 fn garbled_frames_stay_within_the_part_and_a_wrong_id_reaches_nothing() {
     explore(
-        3000,
+        weft_fabric::fuzz::effort(3000) as u64,
         |seed| Faults { seed, ..Faults::default() },
         |network, dice| {
             let (parts, id) = (network.open_windows(), WINDOW.0 + dice.u64(..2));

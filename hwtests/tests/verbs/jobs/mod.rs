@@ -11,11 +11,15 @@ use weft_transport::{Error, Group, Job, Result, wait_all};
 
 /// In a rank, runs `body` and exits. So it comes first in a test.
 fn as_rank(body: impl FnOnce(&Group) -> Result<()>) {
+    as_part_of_job(|job| body(job.world()));
+}
+
+fn as_part_of_job(body: impl FnOnce(&Job) -> Result<()>) {
     if std::env::var_os("PMI_RANK").is_none() {
         return;
     }
     let job = Job::join().unwrap_or_else(|error| fail(error));
-    body(job.world()).and_then(|()| job.finish()).unwrap_or_else(|error| fail(error));
+    body(&job).and_then(|()| job.finish()).unwrap_or_else(|error| fail(error));
     process::exit(0);
 }
 

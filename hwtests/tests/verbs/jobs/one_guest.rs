@@ -6,9 +6,10 @@ use std::{process, thread};
 
 use weft_fabric::conformance::noise;
 use weft_hwtests::guest::{Calls, counter, inside, inside_after, this_test};
+use weft_hwtests::soak;
 use weft_launch::{Outcome, Plan};
 
-use super::{as_rank, assert_fabric, converse};
+use super::{as_part_of_job, as_rank, assert_fabric, converse};
 use crate::{assert_mentions, limited};
 
 /// Runs the calling test as two ranks, each on its own device.
@@ -17,7 +18,7 @@ fn launch(fabrics: &str) -> (Outcome, String) {
     Plan::new(2, "sh")
         .args(["-c", &script])
         .env("WEFT_FABRICS", fabrics)
-        .timeout(Duration::from_secs(800))
+        .timeout(Duration::from_secs(800) + soak::duration())
         .output()
         .unwrap()
 }
@@ -168,4 +169,13 @@ fn forks_disturb_no_transfer_and_a_child_does_not_hide_its_parents_death() {
         world.recv(&mut [0_u8], 1, 1).map(drop)
     });
     inside(|| assert_mentions(&launch("verbs").1, &["error: ", "rank 1 ("]));
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
+fn a_soak_finds_nothing() {
+    soak::visit_if_asked();
+    as_part_of_job(|job| soak::run(job, 256 << 10));
+    let exports = format!("WEFT_SOAK_SECONDS={} WEFT_TEST_SEED={}", soak::duration().as_secs(), soak::seed());
+    inside_after(&exports, || print!("{}", succeed("verbs")));
 }
