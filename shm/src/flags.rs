@@ -6,9 +6,12 @@
 
 use std::io;
 use std::os::fd::AsFd;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+use std::time::Duration;
 
+use rustix::io::Errno;
+use rustix::thread::futex;
 use weft_fabric::topology::Place;
 
 use crate::ring::Line;
@@ -24,6 +27,8 @@ const LINE: usize = size_of::<Line<AtomicU64>>();
 struct Board {
     /// The last round that is over.
     released: Line<AtomicU64>,
+    /// Not zero if some member may be napping: its round, twice, plus one. A futex.
+    napping: Line<AtomicU32>,
     /// One more than the number given to `abandon`.
     abandoned: AtomicU64,
     sleepers: [AtomicU64; MOST_MEMBERS / 64],
@@ -172,6 +177,34 @@ impl BarrierFlags {
     #[inline]
     pub fn is_released(&self, round: u64) -> bool {
         self.segment.released.0.load(Acquire) >= round
+    }
+
+    /// Sleeps in the kernel until `round` is ended and [`Self::end_naps`] is called, unless that takes over `limit`.
+    /// Says whether it has been ended. Nothing else wakes a napper, but this is much cheaper than a real sleep.
+    pub fn nap(&self, round: u64, limit: Duration) -> bool {
+        let (word, mark, limit) = (&self.segment.napping.0, (round as u32) << 1 | 1, limit.try_into().ok());
+        loop {
+            word.store(mark, Relaxed);
+            // Pairs with `end_naps`: it sees our mark, or we see the release.
+            fence(SeqCst);
+            if self.is_released(round) {
+                return true;
+            }
+            let ending = futex::wait(word, futex::Flags::empty(), mark, limit.as_ref());
+            // A wake-up or a changed mark may be the doing of the round before.
+            if !matches!(ending, Ok(()) | Err(Errno::AGAIN)) || self.is_released(round) {
+                return self.is_released(round);
+            }
+        }
+    }
+
+    /// Wakes the nappers, after a release.
+    pub fn end_naps(&self) {
+        fence(SeqCst);
+        if self.segment.napping.0.load(Relaxed) != 0 {
+            self.segment.napping.0.store(0, SeqCst);
+            let _ = futex::wake(&self.segment.napping.0, futex::Flags::empty(), i32::MAX as u32);
+        }
     }
 
     /// A bit for each member that sleeps in the barrier.

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use weft_fabric::Span;
 use weft_protocol::schedule::{self, Collective, Roster, Step, Steps, Team};
@@ -17,11 +18,18 @@ use crate::{Group, Op, Result};
 const LEADER: usize = 0;
 /// The leaders compare notes on crowding in every barrier whose number is a multiple of this, or of 8 before.
 const BETWEEN_REVIEWS: u64 = 256;
+/// A napper makes no progress, so it naps for at most this long, and if that was too short not for so many rounds.
+const LONGEST_NAP: Duration = Duration::from_millis(2);
+const WAKEFUL_ROUNDS: u64 = 64;
+/// Nor does it yield, which is how crowding is noticed. So it stays awake for one round in so many.
+const BETWEEN_YIELDS: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Barrier {
     /// How many have gone through the flags.
     rounds: AtomicU64,
+    /// This member takes no nap before this round.
+    wakeful_until: AtomicU64,
     /// How many have crossed between hosts.
     crossings: AtomicU64,
     /// Most leaders share their processors, so that what counts is the number of messages, not of rounds.
@@ -147,6 +155,9 @@ impl Barrier {
             if last && flags.sleepers().any() {
                 host.wake(channel, flags.sleepers(), LEADER..LEADER + 1);
             }
+            if !one_host && self.nap(channel, host, number) {
+                return Ok(());
+            }
             return wait(channel, host, || {
                 if announced { flags.is_released(number) } else { flags.all_arrived(number) }
             });
@@ -157,9 +168,25 @@ impl Barrier {
         if !one_host {
             so_far = self.cross(channel, roster, so_far);
             so_far.map_or_else(|failure| abandon(channel, host, failure), |()| flags.release(number));
+            flags.end_naps();
         }
         host.wake_all(channel, flags.sleepers());
         so_far
+    }
+
+    /// Leaves a crowded processor to the leaders, and says whether the round is over. A fair scheduler would give
+    /// each member that yields as much time as a leader needs for the network, which doubles a barrier's.
+    #[inline(never)]
+    fn nap(&self, channel: Channel, host: &Host, round: u64) -> bool {
+        let wakeful = round.is_multiple_of(BETWEEN_YIELDS) || round < self.wakeful_until.load(Relaxed);
+        if wakeful || !channel.lane.engine().pace.is_crowded() || channel.lane.is_busy() {
+            return false;
+        }
+        let over = host.flags.nap(round, LONGEST_NAP);
+        if !over {
+            self.wakeful_until.store(round + WAKEFUL_ROUNDS, Relaxed);
+        }
+        over
     }
 }
 
