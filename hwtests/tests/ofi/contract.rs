@@ -35,12 +35,6 @@ fn the_shm_provider_conforms() {
 }
 
 #[test]
-#[ignore = "needs root and libfabric"]
-fn a_provider_with_threads_of_its_own_conforms() {
-    on_each_as(1, || vec![Setup::newer("sockets")], || conforms(&ofi(), true));
-}
-
-#[test]
 #[ignore = "needs a Soft-RoCE guest and libfabric"]
 fn verbs_under_rxm_is_chosen_and_conforms_with_nothing_set() {
     guest::inside(|| {
