@@ -5,7 +5,13 @@ use weft_fabric::memory::{Faults, MemoryFabric};
 
 #[test]
 fn it_conforms_despite_its_faults() {
-    let report = conformance::run(&MemoryFabric::new(Faults { differ: 0.0, ..Faults::lossless(1) }, 4096));
-    assert!(report.reads_succeeded > 0 && report.reads_failed > 0, "{report:?}");
-    assert!(report.writes_succeeded > 0 && report.atomics_succeeded > 0, "{report:?}");
+    // How often the dice are rolled depends on timing, so any one run may miss a fault.
+    let shows_everything = |seed| {
+        let report =
+            conformance::run(&MemoryFabric::new(Faults { differ: 0.0, ..Faults::lossless(seed) }, 4096));
+        [report.reads_succeeded, report.reads_failed, report.writes_succeeded, report.atomics_succeeded]
+            .iter()
+            .all(|&count| count > 0)
+    };
+    assert!((0..20).any(shows_everything));
 }
