@@ -190,12 +190,12 @@ impl Stage {
         cell_at(self.position.load(Relaxed))
     }
 
-    /// Begins an act, whose size in bytes is also its signature.
+    /// Begins an act, whose size in bytes is also its signature. `crowded` says whether our processor is shared.
     #[inline(always)]
-    pub fn open(&self, size: u64) {
+    pub fn open(&self, size: u64, crowded: impl FnOnce() -> bool) {
         self.signature.store(size << 8, Relaxed);
         if self.is_timed() && self.me == 0 {
-            self.begin_trial(size);
+            self.begin_trial(size, crowded());
         }
     }
 
@@ -204,14 +204,15 @@ impl Stage {
         copy::HAS_WAYS && self.signature.load(Relaxed) >= TIMED << 8
     }
 
-    fn begin_trial(&self, size: u64) {
+    /// A crowded member's time shows when the others ran, not how well they copied. Believing it costs up to half.
+    fn begin_trial(&self, size: u64, crowded: bool) {
         let Ok(mut trials) = self.trials.try_lock() else { return };
         let class = ((size / TIMED).max(1).ilog(4) as usize).min(CLASSES - 1);
-        let way = trials.choosers[class].choice() as u64;
+        let way = if crowded { copy::Way::Vectors as u64 } else { trials.choosers[class].choice() as u64 };
         if self.desk(0).way.load(Relaxed) != way {
             self.desk(0).way.store(way, Relaxed);
         }
-        trials.current = Some((Instant::now(), class));
+        trials.current = (!crowded).then(|| (Instant::now(), class));
     }
 
     fn end_trial(&self) {

@@ -121,7 +121,7 @@ impl Steps for Run<'_> {
 impl schedule::Stage for Run<'_> {
     #[inline(always)]
     fn open(&mut self, size: u64) {
-        self.host().stage.open(size);
+        self.host().stage.open(size, || self.channel.lane.engine().pace.is_crowded());
     }
 
     #[inline(always)]
