@@ -71,6 +71,14 @@ impl Window {
         (self.owed >= self.size / 4).then(|| std::mem::take(&mut self.owed) as u32)
     }
 
+    /// Offers credit to `send` before it is due, for a frame that costs nothing because others are leaving.
+    #[inline]
+    pub fn repay_early(&mut self, send: impl FnOnce(u32) -> bool) {
+        if self.owed >= self.size / 8 && send(self.owed as u32) {
+            self.owed = 0;
+        }
+    }
+
     fn grow(&mut self, budget: &mut usize) {
         let growth = self.size.min(LARGEST_WINDOW - self.size).min(*budget);
         *budget -= growth;

@@ -135,6 +135,14 @@ impl Flow {
         Some(sent)
     }
 
+    /// Sends credit among the frames of a long message. Alone, it would take a packet while an answer is awaited.
+    #[inline(never)]
+    fn repay_early(&mut self, endpoint: &mut impl Endpoint, link: LinkId) {
+        self.window.repay_early(|bytes| {
+            endpoint.send(link, Frame::Credit { bytes }.encode(), [][..].into()).is_some()
+        });
+    }
+
     /// Announces a message, if there is room. Returns the key under which its receiver may read it.
     fn offer(
         &self,
@@ -181,6 +189,7 @@ impl Messenger {
             if sent == message.buffer.len() {
                 return None;
             }
+            flow.repay_early(endpoint, message.link);
             let sent = send_pieces(endpoint, (*message, Frame::More.encode(), sent));
             if sent == message.buffer.len() {
                 return None;

@@ -72,7 +72,8 @@ impl Log {
         }
         (self.appended, self.bytes) = (self.appended + 1, self.bytes + weight(len));
         if sent {
-            self.unsent = self.read(self.unsent).2;
+            let offset = block.len();
+            self.unsent = Cursor { block: self.blocks.len() - 1, offset, number: self.appended };
         }
     }
 
