@@ -17,6 +17,15 @@ pub type Vec<T> = allocator_api2::vec::Vec<T, Heap>;
 /// A `Box` on the [`Heap`].
 pub type Box<T> = allocator_api2::boxed::Box<T, Heap>;
 
+/// Adds `bytes` with one copy. The [`Vec`]'s own `extend_from_slice` goes byte by byte.
+#[inline]
+pub fn append(to: &mut Vec<u8>, bytes: &[u8]) {
+    to.reserve(bytes.len());
+    to.spare_capacity_mut()[..bytes.len()].write_copy_of_slice(bytes);
+    // SAFETY: these bytes were just written.
+    unsafe { to.set_len(to.len() + bytes.len()) };
+}
+
 const SMALLEST_BLOCK: usize = 64;
 const LARGEST_BLOCK: usize = 128 << 10;
 /// The smallest page of any supported machine, and so the alignment of every mapping.

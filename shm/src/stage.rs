@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use rustix::mm::{Advice, madvise};
@@ -96,6 +96,8 @@ pub struct Stage {
     shelves: [Shelf; SHELVES],
     /// Where this round's post is, as in a label.
     place: AtomicU8,
+    /// Whether our processor was shared when the latest long act began.
+    crowded: AtomicBool,
     trials: Mutex<Trials>,
 }
 
@@ -154,6 +156,7 @@ impl Stage {
             used: Default::default(),
             shelves: Default::default(),
             place: 0.into(),
+            crowded: false.into(),
             trials: Mutex::default(),
         })
     }
@@ -194,7 +197,7 @@ impl Stage {
     #[inline(always)]
     pub fn open(&self, size: u64, crowded: impl FnOnce() -> bool) {
         self.signature.store(size << 8, Relaxed);
-        if self.is_timed() && self.me == 0 {
+        if self.is_timed() {
             self.begin_trial(size, crowded());
         }
     }
@@ -206,7 +209,8 @@ impl Stage {
 
     /// A crowded member's time shows when the others ran, not how well they copied. Believing it costs up to half.
     fn begin_trial(&self, size: u64, crowded: bool) {
-        let Ok(mut trials) = self.trials.try_lock() else { return };
+        self.crowded.store(crowded, Relaxed);
+        let Some(mut trials) = self.trials.try_lock().ok().filter(|_| self.me == 0) else { return };
         let class = ((size / TIMED).max(1).ilog(4) as usize).min(CLASSES - 1);
         let way = if crowded { copy::Way::Vectors as u64 } else { trials.choosers[class].choice() as u64 };
         if self.desk(0).way.load(Relaxed) != way {
@@ -249,15 +253,17 @@ impl Stage {
     }
 
     /// Takes the first shelf that is known to be free, so that few are ever touched, or else the oldest.
-    /// A long act goes round all the memory instead, so that each line has left its readers' caches by then.
+    /// A long act goes round all the memory instead, so that each line has left its readers' caches by then,
+    /// unless members share a processor, whose cache would not hold all of theirs.
     fn room_on_shelf(&self, len: usize) -> Result<Span, Obstacle> {
-        let slowest = if self.is_timed() { 1 } else { self.note_slowest() };
+        let goes_round = self.is_timed() && !self.crowded.load(Relaxed);
+        let slowest = if goes_round { 1 } else { self.note_slowest() };
         let age = |&(_, shelf): &(usize, &Shelf)| shelf.used.load(Relaxed).max(slowest - 1);
         let (index, shelf) = self.shelves.iter().enumerate().min_by_key(age).expect("there are shelves");
         self.require_past(shelf.used.load(Relaxed))?;
         assert!(len <= SHELF);
         let after_last = shelf.end.load(Relaxed).next_multiple_of(NOTCH);
-        let start = if self.is_timed() && after_last + len <= SHELF { after_last } else { 0 };
+        let start = if goes_round && after_last + len <= SHELF { after_last } else { 0 };
         let (notch, end) = ((index * SHELF + start) / NOTCH, start + len);
         let room = self.shelf(self.me, notch, len).expect("it ends within its shelf");
         if end > shelf.committed.load(Relaxed) {

@@ -26,7 +26,7 @@ impl Closing {
     /// Starts to close `socket` after writing `parts`. Returns nothing if that is already done.
     pub fn begin(mut socket: Socket, parts: [&[u8]; 3]) -> Option<Self> {
         let mut unwritten = heap::Vec::new_in(Heap);
-        parts.into_iter().for_each(|part| unwritten.extend_from_slice(part));
+        parts.into_iter().for_each(|part| heap::append(&mut unwritten, part));
         socket.rename(CLOSING);
         let now = Instant::now();
         let mut closing = Self { socket, unwritten, deadline: now + LONGEST_STALL };

@@ -64,7 +64,7 @@ impl Log {
             self.blocks.push(heap::Vec::with_capacity_in(size, Heap));
         }
         let block = self.blocks.last_mut().expect("just pushed");
-        block.extend_from_slice(Heading { header, len: len as u64 }.as_bytes());
+        heap::append(block, Heading { header, len: len as u64 }.as_bytes());
         // SAFETY: the block has room, which is filled before it is counted.
         unsafe {
             payload.copy_to_span(Span::new(block.spare_capacity_mut().as_mut_ptr().cast(), len));

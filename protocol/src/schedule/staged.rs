@@ -12,6 +12,10 @@ use super::{Blocks, FEW, LARGEST_POST, Stage, Steps, Team};
 const LONGEST: usize = 256 << 20;
 /// Long data goes in pieces this long, so that a writer and a reader overlap and both stay in cache.
 const PIECE: usize = 32 << 10;
+/// A member that combines a share holds a piece from each of the others. Together they should be this long.
+const PIECES_IN_CACHE: usize = 64 << 10;
+/// Shorter pieces take too many rounds.
+const SHORTEST_PIECE: usize = 8 << 10;
 /// Up to this many bytes in all, a member would rather combine whole inputs than take another round.
 const COMBINED_ALONE: usize = 16 << 10;
 
@@ -126,11 +130,13 @@ fn reduce_whole<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Op
 #[inline(never)]
 fn reduce_in_shares<S: Stage>(stage: &mut S, team: Team, root: Option<u32>, data: Operands) {
     let longest = data.edge(1, team.size);
-    let len = (PIECE.min(LARGEST_POST / team.size as usize) / data.element * data.element).min(longest);
+    let members = team.size as usize;
+    let best = (PIECES_IN_CACHE / members).clamp(SHORTEST_PIECE, PIECE).min(LARGEST_POST / members);
+    let len = ((best / data.element).max(1) * data.element).min(longest);
     let part = |span, member, round| piece(data.share(span, member, team.size), round, len);
     let place = |post, member, used| cut(nth(post, member, len), 0, used);
     let next = |member| (member + 1) % team.size;
-    let (rounds, whole) = (longest.div_ceil(len), len * team.size as usize);
+    let (rounds, whole) = (longest.div_ceil(len), len * members);
     let wanted = root.is_none_or(|root| root == team.me);
     let work = workspace(stage, team.size, len);
     let spare = if wanted { cut(data.output, 0, 0) } else { stage.scratch(len) };

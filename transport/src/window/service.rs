@@ -114,7 +114,7 @@ impl Service for Home {
         };
         let gather = |packed: &mut heap::Vec<u8>| {
             packed.reserve_exact(call.len);
-            call.runs().for_each(|run| append(packed, bytes(run)));
+            call.runs().for_each(|run| heap::append(packed, bytes(run)));
         };
         if call.fetches {
             gather(reply);
@@ -135,11 +135,4 @@ impl Service for Home {
         }
         Served::Done
     }
-}
-
-/// The heap's `extend_from_slice` goes byte by byte.
-fn append(packed: &mut heap::Vec<u8>, bytes: &[u8]) {
-    let start = packed.len();
-    packed.resize(start + bytes.len(), 0);
-    packed[start..].copy_from_slice(bytes);
 }
