@@ -14,10 +14,12 @@ use crate::request::Request;
 use crate::{abi, dynamic};
 
 functions! {
+    #[hot]
     fn Comm_rank(comm: Communicator, rank: Out<c_int>) {
         rank.set(comm.rank() as c_int);
     }
 
+    #[hot]
     fn Comm_size(comm: Communicator, size: Out<c_int>) {
         size.set(comm.size() as c_int);
     }

@@ -132,6 +132,7 @@ functions! {
         flag.set(status.is_cancelled().into());
     }
 
+    #[hot]
     #[large]
     fn Get_count(status: &'static Status, datatype: &'static Datatype, count: CountOut) {
         count.set(status.count(datatype.size()));

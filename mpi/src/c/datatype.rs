@@ -154,6 +154,7 @@ functions! {
         datatype.set(abi::DATATYPE_NULL);
     }
 
+    #[hot]
     #[large]
     fn Type_size(datatype: &'static Datatype, size: CountOut) {
         size.set(Some(datatype.size()));
