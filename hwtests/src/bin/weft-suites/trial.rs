@@ -32,6 +32,8 @@ pub struct Trial {
     pub excuse: Option<&'static str>,
     /// Whether it takes gigabytes or minutes.
     pub large: bool,
+    /// How much memory it needs, if that is much.
+    pub gigabytes: f64,
     pub timeout: Duration,
     pub body: Body,
 }
@@ -43,7 +45,15 @@ impl Trial {
         body: impl FnOnce(&Place, Duration) -> Result<Counts> + Send + 'static,
     ) -> Self {
         let timeout = Duration::from_secs(180);
-        Self { name: name.into(), variant, excuse: None, large: false, timeout, body: Box::new(body) }
+        Self {
+            name: name.into(),
+            variant,
+            excuse: None,
+            large: false,
+            gigabytes: 0.0,
+            timeout,
+            body: Box::new(body),
+        }
     }
 
     fn label(&self) -> String {
@@ -90,7 +100,7 @@ pub struct Selection {
     /// Only those that failed when last run
     #[arg(long)]
     failed: bool,
-    /// Also run those that take gigabytes or minutes
+    /// Also run those that take gigabytes or minutes, and run one test at a time
     #[arg(long)]
     large: bool,
     /// Also run those that are listed as not passing
@@ -125,7 +135,8 @@ impl Selection {
         fs::create_dir_all(logs)?;
         let place = Arc::new(place);
         let trials = trials.into_iter().map(|trial| self.prepare(trial, place.clone(), logs)).collect();
-        let arguments = Arguments { list: self.list, test_threads: Some(self.jobs), ..Arguments::default() };
+        let jobs = if self.large { 1 } else { self.jobs };
+        let arguments = Arguments { list: self.list, test_threads: Some(jobs), ..Arguments::default() };
         let before = place.packets();
         let conclusion = libtest_mimic::run(&arguments, trials);
         TOTALS.lock().unwrap().iter().for_each(|(what, count)| println!("{count} {what}"));
@@ -141,7 +152,10 @@ impl Selection {
 
     fn prepare(&self, trial: Trial, place: Arc<Place>, logs: &Path) -> libtest_mimic::Trial {
         let large = (trial.large && !self.large).then_some("needs --large");
-        let left_out = trial.excuse.filter(|_| !self.listed).or(large);
+        let memory = rustix::system::sysinfo().totalram as f64;
+        let too_large =
+            (trial.gigabytes * 2e9 > memory).then_some("needs over half of this machine's memory");
+        let left_out = trial.excuse.filter(|_| !self.listed).or(large).or(too_large);
         let label = trial.label() + &left_out.map(|reason| format!(" ({reason})")).unwrap_or_default();
         let log = logs.join(trial.log_name());
         let timeout = self.timeout.map_or(trial.timeout, Duration::from_secs);

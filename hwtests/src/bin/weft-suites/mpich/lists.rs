@@ -29,14 +29,14 @@ pub struct Entry {
     pub variables: Vec<String>,
     pub time_limit: Option<Duration>,
     pub expect: Expect,
-    takes_gigabytes: bool,
+    pub gigabytes: f64,
 }
 
 impl Entry {
     pub fn is_large(&self) -> bool {
         let count =
             |arg: &String| arg.strip_prefix("-count=").or(arg.strip_prefix("-sendcnt="))?.parse().ok();
-        self.takes_gigabytes || self.args.iter().filter_map(count).any(|count: u64| count >= LARGE_COUNT)
+        self.gigabytes > 0.0 || self.args.iter().filter_map(count).any(|count: u64| count >= LARGE_COUNT)
     }
 
     fn parse(folder: &str, program: &str, ranks: &str, options: &[&str]) -> Result<Self> {
@@ -50,7 +50,7 @@ impl Entry {
                     entry.time_limit = Some(Duration::from_secs(seconds.parse()?))
                 }
                 Some(("resultTest", _)) => entry.expect = Expect::Failure,
-                Some(("mem", _)) => entry.takes_gigabytes = true,
+                Some(("mem", gigabytes)) => entry.gigabytes = gigabytes.parse()?,
                 _ => {}
             }
         }

@@ -36,12 +36,13 @@ pub fn trials() -> Result<Vec<Trial>> {
         // A name with arguments joined on lists that run alone.
         let excuse =
             excuse(NOT_PASSING, &name).or(excuse(NOT_PASSING, &(name.clone() + &entry.args.concat())));
-        let (large, limit, root) = (entry.is_large(), entry.time_limit, root.clone());
+        let (large, gigabytes) = (entry.is_large(), entry.gigabytes);
+        let (limit, root) = (entry.time_limit, root.clone());
         let trial = Trial::new(&name, words.join(" "), move |place, limit| {
             run(&root, &entry, place, limit).map(|()| Vec::new())
         });
         let timeout = limit.map_or(trial.timeout, |limit| limit.max(trial.timeout));
-        trials.push(Trial { excuse, large, timeout, ..trial });
+        trials.push(Trial { excuse, large, gigabytes, timeout, ..trial });
     }
     Ok(trials)
 }
