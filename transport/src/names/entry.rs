@@ -33,8 +33,10 @@ impl Entry {
     }
 
     fn open_with(folder: &Folder, name: &str, flags: OFlags) -> io::Result<Self> {
-        let file = openat(folder, name, flags | OFlags::RDWR | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?;
-        Ok(Self { name: name.to_owned(), file: File::from(file).into() })
+        let flags = flags | OFlags::RDWR | OFlags::CLOEXEC;
+        let file =
+            NotInherited::new(|| Ok(File::from(openat(folder, name, flags, Mode::RUSR | Mode::WUSR)?)))?;
+        Ok(Self { name: name.to_owned(), file })
     }
 
     /// Whether someone else holds the lock.

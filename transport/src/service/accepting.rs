@@ -7,6 +7,7 @@ use rustix::event::epoll::EventFlags;
 use weft_protocol::handshake::{Challenge, Hello, Proof, Target};
 use zerocopy::IntoBytes;
 
+use super::forks::NotInherited;
 use super::message::{Control, Purpose, TcpAddresses};
 use super::{LISTENERS, Role, Service, Timer, inquiry_target, sockets};
 
@@ -46,11 +47,12 @@ impl Service {
     }
 
     fn accept_one(&mut self, listener: usize) -> io::Result<()> {
-        let (socket, _) = self.listeners[listener].accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)?;
+        let flags = libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
+        let socket = NotInherited::new(|| Ok(self.listeners[listener].accept4(flags)?.0))?;
         if self.connections.len() >= MOST_HANDSHAKES + self.peers.len() {
             self.evict_stranger(MOST_HANDSHAKES);
         }
-        let connection = self.add_connection(socket.into(), Role::AwaitingHello)?;
+        let connection = self.add_connection(socket, Role::AwaitingHello)?;
         self.connections[connection].due = Some(self.set_timer(HANDSHAKE_TIME, Timer::Handshake(connection)));
         self.serve(connection);
         Ok(())

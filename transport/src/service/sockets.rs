@@ -24,8 +24,8 @@ const MOST_ADDRESSES: usize = 64;
 /// With a process's id, the name of its Unix socket.
 pub const NAME_PREFIX: &str = "weft-";
 
-fn socket(domain: Domain) -> io::Result<Socket> {
-    Socket::new(domain, Type::STREAM.nonblocking(), None)
+fn socket(domain: Domain) -> io::Result<NotInherited> {
+    NotInherited::new(|| Socket::new(domain, Type::STREAM.nonblocking(), None))
 }
 
 /// In the abstract namespace, so that it vanishes with its process.
@@ -37,7 +37,7 @@ pub fn listen_unix(id: ProcessId) -> io::Result<NotInherited> {
     let socket = socket(Domain::UNIX)?;
     socket.bind(&unix_address(id))?;
     socket.listen(BACKLOG)?;
-    Ok(socket.into())
+    Ok(socket)
 }
 
 /// Begins a connection.
@@ -48,7 +48,7 @@ pub fn connect(address: &SockAddr) -> io::Result<NotInherited> {
     }
     match socket.connect(address) {
         Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-        _ => Ok(socket.into()),
+        _ => Ok(socket),
     }
 }
 
@@ -110,7 +110,7 @@ fn listen_on_all(hosts: &[IpAddr], mut port: u16) -> io::Result<(Vec<NotInherite
         socket.bind(&address.into())?;
         socket.listen(BACKLOG)?;
         port = socket.local_addr()?.as_socket().map_or(port, |bound| bound.port());
-        listeners.push(socket.into());
+        listeners.push(socket);
     }
     Ok((listeners, port))
 }

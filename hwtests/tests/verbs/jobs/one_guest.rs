@@ -152,7 +152,7 @@ fn forks_disturb_no_transfer_and_a_child_does_not_hide_its_parents_death() {
                     if libc::fork() == 0 {
                         libc::close(1);
                         libc::close(2);
-                        libc::sleep(if round == 0 { 600 } else { 0 });
+                        libc::sleep(if round == 0 { 3600 } else { 0 });
                         libc::_exit(0);
                     }
                 }
@@ -163,7 +163,7 @@ fn forks_disturb_no_transfer_and_a_child_does_not_hide_its_parents_death() {
             world.recv(&mut [0_u8], 0, 2)?;
             // A failure would have the launcher end the job before the other rank could notice for itself.
             // SAFETY: this replaces the process, closing its connections as a death would.
-            unsafe { libc::execl(c"/bin/sleep".as_ptr(), c"sleep".as_ptr(), c"600".as_ptr(), 0_usize) };
+            unsafe { libc::execl(c"/bin/sleep".as_ptr(), c"sleep".as_ptr(), c"3600".as_ptr(), 0_usize) };
         }
         world.send(&[0_u8], 1, 2)?;
         world.recv(&mut [0_u8], 1, 1).map(drop)
