@@ -6,6 +6,7 @@
 mod alarm;
 pub mod barrier;
 mod buffer;
+pub mod cache;
 #[cfg(feature = "testing")]
 pub mod conformance;
 mod contract;

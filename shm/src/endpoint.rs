@@ -4,28 +4,24 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use weft_fabric::cache::prepare_to_write_all;
 use weft_fabric::heap::{self, Heap};
 use weft_fabric::{
     Abilities, Access, Endpoint, Header, Link, LinkId, LinkTable, Outgoing, RemoteKey, RemoteMemory, Rights,
     Sink, Span, Token, WHOLE_PAYLOAD,
 };
 
-use crate::cache::prepare_to_write;
 use crate::copy::Way;
 use crate::direct;
 use crate::doorbell::Doorbell;
 use crate::link::{Heat, ShmLink};
 use crate::lookout::{self, Lookout};
-use crate::medium::FRAGMENT;
 use crate::pool::{Borrowers, Pool, Share, Shortage};
 use crate::ring::Body;
 use crate::run::BATCH;
 use crate::segment::Segment;
 use crate::trays;
 
-/// The last so many bytes of a message go in half fragments, since the two copies of the last cannot overlap.
-/// Scattered bytes take twice as long, and go in quarters.
-const TAIL: usize = 128 << 10;
 /// So much of the pool is fetched ahead of its use. Beyond that, the processor's own prefetching takes over.
 const PREPARED: usize = 1024;
 /// Polls between reviews of which rings are busy: tens of microseconds, far longer than a write takes to land.
@@ -102,12 +98,8 @@ impl ShmEndpoint {
         (header, payload): (Header, Outgoing<'_>),
         until: u64,
     ) -> Option<usize> {
-        let len = payload.len().min(match payload.span() {
-            _ if payload.len() > TAIL => FRAGMENT,
-            Some(_) => FRAGMENT / 2,
-            None => FRAGMENT / 4,
-        });
         let link = self.links.get_mut(id)?;
+        let len = link.cutter.next(payload, link.trays.holds_any());
         if let Some(load) = link.trays.take(len, &link.outbox, &mut self.spare_trays) {
             let room = load.span([&link.outbox, &link.inbox]).expect("trays lie within their segments");
             // SAFETY: we held the trays.
@@ -135,7 +127,7 @@ impl ShmEndpoint {
                 .foresee(&mut self.links, len)
                 .and_then(|offset| self.home.span(offset, len.min(PREPARED)));
             if let Some(next) = next.filter(|_| way == Way::Vectors) {
-                (0..next.len).step_by(64).for_each(|ahead| prepare_to_write(next.address + ahead));
+                prepare_to_write_all(next.address, next.len);
             }
         }
         Some(len)

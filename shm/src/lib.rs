@@ -3,10 +3,10 @@
 //! All shared memory is in sealed memfds that travel as descriptors. Nothing has a name, so nothing
 //! outlives the processes, and the size of `/dev/shm` does not matter.
 
-mod cache;
 mod chooser;
 mod connector;
 mod copy;
+mod cutter;
 mod direct;
 mod doorbell;
 mod endpoint;
@@ -19,6 +19,7 @@ mod medium;
 mod peer_memory;
 mod per_process;
 mod pool;
+mod processor;
 mod reader;
 mod ring;
 mod route;

@@ -3,15 +3,17 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
+use weft_fabric::cache::{AHEAD, prepare_to_read, prepare_to_write, prepare_to_write_all};
 use weft_fabric::{Bell, Header, Incoming, LinkId, Outgoing, RemoteKey, Sink, Span, WHOLE_PAYLOAD};
 
-use crate::cache::{prepare_to_read, prepare_to_write};
 use crate::copy::{self, Way};
+use crate::cutter::Cutter;
 use crate::direct::Direct;
 use crate::doorbell::Doorbell;
-use crate::medium::{FRAGMENT, Filling, Medium};
+use crate::medium::{FRAGMENT, Filling, Medium, TRAFFICS, Traffic};
 use crate::peer_memory::PeerMemory;
 use crate::pool::Share;
+use crate::processor::reads_leave_lines_shared;
 use crate::reader::{self, Exposures, LONGEST_READ, Reader, Step};
 use crate::ring::{Body, Consumer, Entry, Producer};
 use crate::route::{Route, Router};
@@ -40,14 +42,14 @@ pub struct ShmLink {
     bit: u64,
     /// The producer's position once it has pushed twice with nothing heard from the peer.
     second_push: u64,
+    pub cutter: Cutter,
     /// The last send found no room.
     pub refused: bool,
     pub heat: Heat,
     pub share: Share,
     bell: Bell,
     pub trays: Trays,
-    /// For payloads in the pool, and in trays.
-    media: [Medium; 2],
+    media: [Medium; TRAFFICS],
     pub memory: PeerMemory,
     pub reader: Reader,
     pub exposures: Exposures,
@@ -82,6 +84,7 @@ impl ShmLink {
             home,
             bit,
             second_push: 0,
+            cutter: Cutter::default(),
             refused: false,
             heat: Heat::Hot,
             share: Share::default(),
@@ -125,13 +128,16 @@ impl ShmLink {
         room: Span,
         place: u64,
     ) -> Way {
-        let kind = usize::from(Load::at(place, room.len).is_some());
+        let traffic = Traffic::of(Load::at(place, room.len).is_some(), self.cutter.is_streaming());
+        let (medium, wishes) =
+            (&mut self.media[traffic as usize], &self.outbox.requests.0.ways[traffic as usize]);
         // SAFETY: the caller's promise.
-        let filling = unsafe { self.media[kind].fill(payload, room, &self.outbox.requests.0.ways[kind]) };
+        let filling = unsafe { medium.fill(payload, room, wishes, traffic == Traffic::Streamed) };
         self.push(header, room.len as u32, |body| {
             body[0].store(place, Relaxed);
             body[1].store(filling.0, Relaxed);
         });
+        self.cutter.sent(room.len, payload.len());
         filling.way()
     }
 
@@ -191,27 +197,37 @@ impl ShmLink {
             None => self.home.span(place as usize, len),
         };
         let Some(payload) = payload else { return self.corrupt(id, sink) };
+        let filling = Filling(filling);
+        let cached = filling.way() != Way::PastCache;
+        // Our answer will go in the same trays.
+        let taking = load.is_some() && cached && reads_leave_lines_shared();
+        if taking {
+            prepare_to_write_all(payload.address, len.min(AHEAD));
+        }
         // SAFETY: the payload lies within a mapping, which outlives the call.
         let mut payload = unsafe { Incoming::new(payload) };
-        let way = Filling(filling).way();
         match len {
             ..SHORTEST_BACKWARDS => {}
-            SHORTEST_BACKWARDS..=LONGEST_BACKWARDS if way != Way::PastCache => {
-                payload = payload.copied_by(copy::backwards)
+            SHORTEST_BACKWARDS..=LONGEST_BACKWARDS if cached => {
+                payload = payload.copied_by(if taking { copy::taking } else { copy::backwards })
             }
             FRAGMENT if self.router.current() == Some(Route::PoolToMemory) => {
                 payload = payload.copied_by(copy::past_cache)
             }
-            _ if way == Way::String => payload = payload.copied_by(copy::string),
+            _ if taking => payload = payload.copied_by(copy::taking),
+            _ if filling.way() == Way::String && !reads_leave_lines_shared() => {
+                payload = payload.copied_by(copy::string)
+            }
             _ => payload = payload.copied_by(copy::forwards),
         }
         if load.is_none() {
             // The stores of a reply would queue behind that of our position.
             prepare_to_write(self.inbox.ring.position_address());
+            prepare_to_read(self.inbox.ring.address(self.consumer.position() + 1));
         }
-        let kind = usize::from(load.is_some());
+        let kind = Traffic::of(load.is_some(), filling.is_streamed()) as usize;
         let wishes = &self.inbox.requests.0.ways[kind];
-        let flow = self.media[kind].drain(Filling(filling), len, wishes, || sink.frame(id, header, payload));
+        let flow = self.media[kind].drain(filling, len, wishes, || sink.frame(id, header, payload));
         self.trays.received(load);
         self.pop(self.consumer.advanced(), load.is_none());
         Some(flow)
@@ -220,6 +236,7 @@ impl ShmLink {
     #[inline(always)]
     fn pop(&mut self, until: Consumer, pooled: bool) {
         self.second_push = self.producer.position() + 2;
+        self.cutter.heard();
         if self.consumer.catch_up(&self.inbox.ring, until, pooled)
             && self.home.rouse_if(&self.inbox.requests.0.starved)
         {

@@ -1,7 +1,7 @@
 //! Which way pooled payloads are written.
 //!
 //! The ways differ threefold, and which is best depends on the processor and on where the two cores sit. Now and
-//! then both sides time their copy of one payload, and the consumer asks for whichever way takes least in all.
+//! then both sides time their copy of one payload, and the consumer asks for whichever way takes least.
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU64;
@@ -23,6 +23,28 @@ const CLASSES: usize = (FRAGMENT / SHORTEST_TIMED).ilog2() as usize + 1;
 /// fragments, so that this is not the same fragment of every message.
 const TIMING_INTERVAL: usize = 17 * FRAGMENT / 2;
 
+/// Kinds of traffic, each with its own best way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Traffic {
+    Pooled,
+    InTrays,
+    /// Pooled, behind other messages. The two copies overlap, so only the slower counts.
+    Streamed,
+}
+
+pub const TRAFFICS: usize = 3;
+
+impl Traffic {
+    #[inline(always)]
+    pub fn of(in_trays: bool, streamed: bool) -> Self {
+        match (in_trays, streamed) {
+            (true, _) => Self::InTrays,
+            (false, true) => Self::Streamed,
+            (false, false) => Self::Pooled,
+        }
+    }
+}
+
 /// The consumer's wish for each class.
 pub type Wishes = [AtomicU64; CLASSES];
 
@@ -31,7 +53,7 @@ fn class(len: usize) -> Option<usize> {
     Some((class as usize).min(CLASSES - 1))
 }
 
-/// How a payload was written: the low two bits are its way, and the rest is nanoseconds if it was timed.
+/// How a payload was written: two bits for its way, one that says it is streamed, and nanoseconds if it was timed.
 #[derive(Clone, Copy)]
 pub struct Filling(pub u64);
 
@@ -40,8 +62,12 @@ impl Filling {
         Way::numbered(self.0 & 3)
     }
 
+    pub fn is_streamed(self) -> bool {
+        self.0 & 4 != 0
+    }
+
     fn time(self) -> Option<Duration> {
-        Some(Duration::from_nanos(self.0 >> 2)).filter(|time| !time.is_zero())
+        Some(Duration::from_nanos(self.0 >> 3)).filter(|time| !time.is_zero())
     }
 }
 
@@ -58,7 +84,13 @@ impl Medium {
     /// # Safety
     /// `room` is writable.
     #[inline(always)]
-    pub unsafe fn fill(&mut self, payload: Outgoing<'_>, room: Span, wishes: &Wishes) -> Filling {
+    pub unsafe fn fill(
+        &mut self,
+        payload: Outgoing<'_>,
+        room: Span,
+        wishes: &Wishes,
+        streamed: bool,
+    ) -> Filling {
         let Some(class) = class(room.len) else {
             // SAFETY: the caller's promise.
             unsafe { payload.copy_to_span(room) };
@@ -75,7 +107,8 @@ impl Medium {
                 (None, _) => gather(way, payload, room),
             }
         }
-        Filling(start.map_or(0, |start| start.elapsed().as_nanos() as u64) << 2 | way as u64)
+        let nanoseconds = start.map_or(0, |start| start.elapsed().as_nanos() as u64);
+        Filling(nanoseconds << 3 | u64::from(streamed) << 2 | way as u64)
     }
 
     /// Runs `copy_out` on a payload of `len` bytes, and asks for the quicker way if the payload was timed.
@@ -92,8 +125,9 @@ impl Medium {
         if let Some((filled_in, start)) = timing
             && let Some(class) = class(len)
         {
-            let ways = &mut self.ways[class];
-            ways.record(filling.way() as usize, (filled_in + start.elapsed()).as_secs_f32() / len as f32);
+            let (ways, drained_in) = (&mut self.ways[class], start.elapsed());
+            let time = if filling.is_streamed() { filled_in.max(drained_in) } else { filled_in + drained_in };
+            ways.record(filling.way() as usize, time.as_secs_f32() / len as f32);
             // Rewriting the same value would take the line away from its reader.
             if wishes[class].load(Relaxed) != ways.choice() as u64 {
                 wishes[class].store(ways.choice() as u64, Relaxed);

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use weft_fabric::LinkId;
 use weft_fabric::heap::{self, Heap};
 
+use crate::processor::reads_leave_lines_shared;
 use crate::segment;
 
 pub const CHUNK: usize = 64 << 10;
@@ -19,14 +20,15 @@ pub const HOME_SIZE: usize = CHUNKS * CHUNK;
 /// A peer that stops reading holds at most this many chunks.
 const PINS_PER_LINK: u8 = 8;
 /// For long payloads, a chunk rests until so many others have been used. By then it has left its reader's
-/// private cache, from which writing would have to take it back: that makes 64 KiB a third quicker.
+/// private cache, from which writing would have to take it back: on AMD's processors that makes 64 KiB a
+/// third quicker. Intel's gain more from the smaller footprint.
 const REST: usize = 12;
 /// Shorter payloads hide that cost by fetching ahead, and are not worth the memory.
 const SHORTEST_RESTED: usize = 2048;
 const CACHE_LINE: usize = 64;
 
 fn rest(len: usize) -> usize {
-    if len >= SHORTEST_RESTED { REST } else { 1 }
+    if len >= SHORTEST_RESTED && !reads_leave_lines_shared() { REST } else { 1 }
 }
 
 #[derive(Clone, Copy)]

@@ -1,15 +1,15 @@
 //! Short frames that are alike, which a sink takes straight from the ring with one look at their header.
 
+use weft_fabric::cache::prepare_to_read;
 use weft_fabric::{Incoming, Repeats, Span};
 
-use crate::cache::prepare_to_read;
 use crate::ring::{Body, Consumer, Entry};
 use crate::shared::Inbox;
 
 /// A poll takes about this many frames from one ring, so that no peer starves the others.
 pub const BATCH: u64 = 64;
-/// In slots.
-pub const READ_AHEAD: u64 = 8;
+/// In slots: as many as are taken while one is fetched.
+pub const READ_AHEAD: u64 = 16;
 
 pub struct Run<'a> {
     inbox: &'a Inbox,

@@ -1,7 +1,7 @@
 //! The layout of what two linked processes share.
 
 use crate::doorbell::{Doorbell, Flag};
-use crate::medium::Wishes;
+use crate::medium::{TRAFFICS, Wishes};
 use crate::reader::Job;
 use crate::ring::{Line, Ring};
 use crate::segment::AllAtomic;
@@ -22,8 +22,8 @@ pub struct Inbox {
 pub struct Requests {
     /// From the consumer: it has stopped polling this ring, so ring its doorbell.
     pub quiet: Flag,
-    /// From the consumer: the way to write payloads of each length, in the pool and in trays.
-    pub ways: [Wishes; 2],
+    /// From the consumer: the way to write payloads of each length, for each kind of traffic.
+    pub ways: [Wishes; TRAFFICS],
     /// From the producer: wake it when there is room.
     pub starved: Flag,
 }

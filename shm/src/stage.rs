@@ -198,7 +198,10 @@ impl Stage {
     pub fn open(&self, size: u64, crowded: impl FnOnce() -> bool) {
         self.signature.store(size << 8, Relaxed);
         if self.is_timed() {
-            self.begin_trial(size, crowded());
+            self.crowded.store(crowded(), Relaxed);
+            if self.me == 0 {
+                self.begin_trial(size);
+            }
         }
     }
 
@@ -208,9 +211,9 @@ impl Stage {
     }
 
     /// A crowded member's time shows when the others ran, not how well they copied. Believing it costs up to half.
-    fn begin_trial(&self, size: u64, crowded: bool) {
-        self.crowded.store(crowded, Relaxed);
-        let Some(mut trials) = self.trials.try_lock().ok().filter(|_| self.me == 0) else { return };
+    fn begin_trial(&self, size: u64) {
+        let Ok(mut trials) = self.trials.try_lock() else { return };
+        let crowded = self.crowded.load(Relaxed);
         let class = ((size / TIMED).max(1).ilog(4) as usize).min(CLASSES - 1);
         let way = if crowded { copy::Way::Vectors as u64 } else { trials.choosers[class].choice() as u64 };
         if self.desk(0).way.load(Relaxed) != way {

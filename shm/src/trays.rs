@@ -1,6 +1,6 @@
 //! Room for payloads that passes back and forth between two peers that answer each other.
 //!
-//! Whoever has just read a tray has its lines in cache, so writing the answer there takes them from no one. That
+//! Whoever has just read a tray has its lines to itself, so writing the answer there takes them from no one. That
 //! saves a tenth of an exchange between neighbouring cores, and up to three quarters between distant ones.
 //! A tray belongs to whoever received it last. A sender that has none uses the pool.
 
@@ -78,10 +78,15 @@ impl Trays {
         self.turns |= 1;
     }
 
+    #[inline(always)]
+    pub fn holds_any(&self) -> bool {
+        self.held != [0; 2]
+    }
+
     /// Trays for some or all of `len` bytes. `spare` is how many more the endpoint may bring into use.
     #[inline(always)]
     pub fn take(&mut self, len: usize, outbox: &Segment<Inbox>, spare: &mut u32) -> Option<Load> {
-        if self.held == [0; 2] {
+        if !self.holds_any() {
             if self.turns < 2 * LEAST_TURNS {
                 self.turns += self.turns & 1;
                 return None;

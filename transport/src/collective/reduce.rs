@@ -6,6 +6,7 @@ use std::ops::{Add, Mul};
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use weft_fabric::Span;
+use weft_fabric::cache::{AHEAD, prepare_to_write_all};
 
 use crate::Element;
 
@@ -74,6 +75,9 @@ impl<T: Element, F: Fn(T, T) -> T> Elementwise<T, F> {
             let result =
                 |index| (self.function)(left.add(index).read_unaligned(), right.add(index).read_unaligned());
             for first in (0..in_blocks).step_by(per_block) {
+                if first + AHEAD / size_of::<T>() < count {
+                    prepare_to_write_all(into.add(first).addr() + AHEAD, BLOCK);
+                }
                 let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
                 let results = block.as_mut_ptr().cast::<T>();
                 // Not `for_each`, which may be compiled apart from us, and so without our vector instructions.
