@@ -2,7 +2,7 @@
 //!
 //! Such an exposure lasts, so the peer does not watch for reads to help with: that would slow its every poll.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::sync::atomic::fence;
 
 use weft_fabric::heap::{self, Heap};
@@ -87,6 +87,9 @@ unsafe fn perform(memory: &mut PeerMemory, access: Access) -> bool {
     if action == Action::Write {
         // A write that has ended is in place, not in this core's store buffer.
         fence(SeqCst);
+    } else {
+        // A read that has ended precedes later accesses, which Arm could otherwise start first.
+        fence(Acquire);
     }
     succeeded
 }

@@ -274,7 +274,8 @@ impl Service {
     }
 
     fn flush_held_frames(&self) {
-        self.engine.mailbox.flush_timer_running.store(false, SeqCst);
+        // A swap, to pair with `start_flush_timer`: we see the lane holding, or its sender starts the timer again.
+        self.engine.mailbox.flush_timer_running.swap(false, SeqCst);
         self.engine
             .open_lanes()
             .filter(|lane| lane.is_holding())

@@ -14,7 +14,7 @@ mod roll;
 mod service;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::sync::atomic::fence;
 
 use weft_fabric::{Buffer, Span};
@@ -125,6 +125,8 @@ impl Window {
     #[inline]
     pub fn flush_locally(&self, ranks: impl Iterator<Item = Rank>) -> Result<()> {
         self.settle(ranks, Backlog::holds_buffers)?;
+        // Gets from mapped parts are plain loads, which later accesses could overtake on Arm.
+        fence(Acquire);
         self.attend();
         Ok(())
     }

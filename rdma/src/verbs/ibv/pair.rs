@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{io, ptr};
 
 use super::{CompletionQueue, Device, Handle, SharedReceiveQueue, check, library, sys};
@@ -34,7 +34,7 @@ pub(super) unsafe fn note_event(event: &sys::ibv_async_event) {
         sys::IBV_EVENT_QP_FATAL | sys::IBV_EVENT_QP_REQ_ERR | sys::IBV_EVENT_QP_ACCESS_ERR => {
             news().failed.store(true, Relaxed);
         }
-        sys::IBV_EVENT_QP_LAST_WQE_REACHED => news().drained.store(true, Relaxed),
+        sys::IBV_EVENT_QP_LAST_WQE_REACHED => news().drained.store(true, Release),
         _ => {}
     }
 }
@@ -148,7 +148,8 @@ impl QueuePair {
 
     /// Whether, having halted, it has given back every buffer that it took from the shared queue.
     pub fn is_drained(&self) -> bool {
-        self.news.drained.load(Relaxed)
+        // Acquire: pairs with `note_event`, which another thread may have run, so the last completions are seen.
+        self.news.drained.load(Acquire)
     }
 
     /// Posts a chain of requests with one doorbell.
