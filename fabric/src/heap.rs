@@ -31,7 +31,8 @@ const LARGEST_BLOCK: usize = 128 << 10;
 /// The smallest page of any supported machine, and so the alignment of every mapping.
 const LARGEST_ALIGNMENT: usize = 4096;
 /// Blocks are carved this many bytes at a time, which is all that a size in light use ever touches.
-const BATCH: usize = 16 << 10;
+/// It is at least a page, since the rest of one would be wasted, and Arm's can be 64 KiB.
+const BATCH: usize = if cfg!(target_arch = "aarch64") { 64 << 10 } else { 16 << 10 };
 
 const HUGE_PAGE: usize = 2 << 20;
 
