@@ -13,9 +13,16 @@ mod sync {
     /// The two halves together amount to a full fence on each side.
     pub mod barrier {
         pub fn light() {
-            loom::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+            if PAIRED.get() {
+                loom::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+            }
         }
         pub use light as heavy;
+
+        thread_local! {
+            /// Off in a model with no heavy half, where the light one orders nothing. A model has one real thread.
+            pub static PAIRED: std::cell::Cell<bool> = const { std::cell::Cell::new(true) };
+        }
     }
 }
 
@@ -115,6 +122,23 @@ fn a_ring_that_goes_quiet_is_seen_or_rung() {
         sender.join().unwrap();
         assert!(seen || link.doorbell.is_rung());
     });
+}
+
+#[test]
+fn whoever_answers_the_doorbell_finds_the_entry() {
+    sync::barrier::PAIRED.set(false);
+    loom::model(|| {
+        let link = Arc::new(Link::default());
+        link.quiet.set(true);
+        let theirs = link.clone();
+        let sender = thread::spawn(move || theirs.send(&mut Producer::default(), 7));
+        while link.doorbell.answer() == 0 {
+            thread::yield_now();
+        }
+        assert!(Consumer::default().peek(&link.ring).is_some());
+        sender.join().unwrap();
+    });
+    sync::barrier::PAIRED.set(true);
 }
 
 #[test]

@@ -10,7 +10,8 @@ mod sleepers;
 mod stack;
 
 mod sync {
-    use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+    use std::cell::Cell;
+    use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
     pub use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, fence};
     use loom::sync::{Condvar, Mutex};
@@ -25,17 +26,34 @@ mod sync {
         ID.with(|id| *id)
     }
 
+    thread_local! {
+        /// Whether the latest bias has been taken away. A model has one real thread.
+        static INTERRUPTED: Cell<bool> = const { Cell::new(false) };
+    }
+
+    /// This is asked just before each bias is given.
     pub fn can_interrupt_threads() -> bool {
+        INTERRUPTED.set(false);
         true
     }
 
-    /// A light barrier and an interruption together amount to a full fence on each side.
-    pub fn light_barrier() {
+    pub fn interrupt_threads() {
         fence(SeqCst);
+        INTERRUPTIONS.fetch_add(1, Release);
+        INTERRUPTED.set(true);
     }
-    pub use light_barrier as interrupt_threads;
+
+    /// An interruption that is still to come makes this a full fence. One that is over only shows what preceded it.
+    pub fn light_barrier() {
+        if INTERRUPTED.get() {
+            INTERRUPTIONS.fetch_add(0, Acquire);
+        } else {
+            fence(SeqCst);
+        }
+    }
 
     loom::lazy_static! {
+        static ref INTERRUPTIONS: AtomicU32 = AtomicU32::new(0);
         static ref FUTEX: (Mutex<()>, Condvar) = Default::default();
     }
 
@@ -56,11 +74,12 @@ mod sync {
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use claim::{Claimable, Obeys};
+use claim::{Claim, Claimable, Obeys};
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
 use sleepers::Sleepers;
+use stack::Stack;
 
 /// A list whose cell makes loom fail the test if two threads are ever in it at once.
 struct Journal(Arc<loom::cell::UnsafeCell<Vec<u32>>>);
@@ -87,7 +106,11 @@ fn perform(lane: &Claimable<Journal>, number: u32) {
             claim = lane.try_claim();
         }
     }
-    while claim.take().is_some_and(claim::Claim::release) {
+    release(lane, claim);
+}
+
+fn release<'a>(lane: &'a Claimable<Journal>, mut claim: Option<Claim<'a, Journal>>) {
+    while claim.take().is_some_and(Claim::release) {
         claim = lane.try_claim();
     }
 }
@@ -129,6 +152,36 @@ fn no_command_is_stranded_among_three_threads() {
         let mut journal = race(&[&[1], &[2], &[3]]);
         journal.sort();
         assert_eq!(journal, [0, 1, 2, 3]);
+    });
+}
+
+#[test]
+fn a_poll_that_loses_its_bias_strands_no_command() {
+    model(4, || {
+        let journal = Arc::new(loom::cell::UnsafeCell::new(Vec::new()));
+        let lane = Arc::new(Claimable::new(Journal(journal.clone())));
+        perform(&lane, 0);
+        let theirs = lane.clone();
+        let sender = thread::spawn(move || perform(&theirs, 1));
+        release(&lane, lane.try_claim());
+        sender.join().unwrap();
+        // SAFETY: loom checks every access.
+        journal.with(|list| assert_eq!(unsafe { &*list }, &[0, 1]));
+    });
+}
+
+#[test]
+fn whoever_takes_a_command_sees_what_was_written_before_it_was_left() {
+    model(3, || {
+        let stack = Arc::new(Stack::default());
+        let theirs = stack.clone();
+        let leaver = thread::spawn(move || {
+            let mut journal = Journal(Arc::default());
+            journal.obey(1);
+            theirs.push(journal);
+        });
+        stack.take().for_each(|mut journal| journal.obey(2));
+        leaver.join().unwrap();
     });
 }
 
