@@ -117,7 +117,7 @@ fn bad_options_are_named() {
         ("-n 1 true : -n 1", 1, "a program is missing"),
         ("-n 1 true : false", 1, "the number of ranks for false"),
         ("-n 1 -wdir /no/such true", 1, "cannot work in /no/such"),
-        ("-n 4000000000 true", 1, "4000000000 ranks need"),
+        ("-n 4000000000 true", 1, "at most 16777216 ranks, not 4000000000"),
     ] {
         assert_fails(&mut run(options), code, words);
     }

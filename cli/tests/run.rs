@@ -66,6 +66,15 @@ fn a_large_job_raises_the_limit_on_open_files() {
 }
 
 #[test]
+fn a_job_that_the_limit_on_open_files_has_no_room_for_says_so() {
+    for (ranks, words) in [("64", "64 ranks need 384 open files"), ("10", "Too many open files")] {
+        let script = r#"ulimit -n 61; exec "$0" run -n "$1" true"#;
+        let output = Command::new("sh").args(["-c", script, WEFT, ranks]).output().unwrap();
+        assert!(!output.status.success() && complaints(&output.stderr).contains(words), "{output:?}");
+    }
+}
+
+#[test]
 fn lines_written_in_fragments_reach_a_slow_reader_whole() {
     let script = r#"i=0; while [ $i -lt 10000 ]; do
         printf '%s ' $PMI_RANK; printf '%s ' $i; echo end; i=$((i + 1)); done >&$((PMI_RANK % 2 + 1))"#;

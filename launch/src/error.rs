@@ -3,6 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+/// Every process has tables with an entry for each rank, which a mistaken size would fill its memory with.
+const MOST_RANKS: u64 = 1 << 24;
+
 /// A failure to start a job or to talk to its launcher.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -38,6 +41,19 @@ pub enum Error {
         /// How many.
         tasks: u32,
     },
+    /// This process was started as a rank, but something on the way closed the launcher's socket.
+    #[error(
+        "PMI_FD={fd} is not the launcher's socket, so this process cannot be rank {rank} of {size}: have whatever \
+         started it leave that descriptor open (in Python, close_fds=False), or unset PMI_FD to run it alone"
+    )]
+    Closed {
+        /// The socket's number.
+        fd: i32,
+        /// The rank that it was to be.
+        rank: u32,
+        /// The job's size.
+        size: u32,
+    },
     /// The launcher serves PMIx, but its client library cannot be loaded.
     #[error("the launcher needs libpmix: {0}; add its folder to LD_LIBRARY_PATH, or use srun --mpi=pmi2")]
     PmixLibrary(String),
@@ -52,6 +68,9 @@ pub enum Error {
     /// A job, or one of its programs, was planned with no ranks.
     #[error("a job needs at least one rank")]
     NoRanks,
+    /// A job has this many ranks, which is over the limit.
+    #[error("a job can have at most {MOST_RANKS} ranks, not {0}")]
+    TooManyRanks(u64),
     /// A plan names other hosts, but has no [helper](crate::Plan::helper) to run there.
     #[error("starting ranks on {0} needs the path of the `weft` command")]
     NoHelper(String),
@@ -89,6 +108,10 @@ impl Error {
             Self::Start { .. } => 126,
             _ => 1,
         }
+    }
+
+    pub(crate) fn check_size(ranks: u64) -> Result<(), Self> {
+        if ranks > MOST_RANKS { Err(Self::TooManyRanks(ranks)) } else { Ok(()) }
     }
 
     /// For `map_err`.

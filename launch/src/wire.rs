@@ -47,14 +47,16 @@ impl Inbox {
             }
             let mut chunk = [0; 2048];
             match retry_on_intr(|| net::recv(&socket, &mut chunk, flags)) {
-                Ok((0, _)) | Err(Errno::CONNRESET) => {
-                    return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it hung up"));
-                }
+                Ok((0, _)) | Err(Errno::CONNRESET) => return Err(hung_up()),
                 Ok((count, _)) => self.0.extend_from_slice(&chunk[..count]),
                 Err(error) => return Err(error.into()),
             }
         }
     }
+}
+
+pub(crate) fn hung_up() -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, "it hung up")
 }
 
 /// Sends one line. It goes in one system call, so lines from two threads do not mix.

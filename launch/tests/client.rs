@@ -11,7 +11,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use common::{assert_succeeds, is_child, job, this_test, wrapped_job};
-use weft_launch::{Error, Launcher};
+use weft_launch::{Error, Launcher, Plan};
 
 /// Runs the calling test with no launcher and these variables, and returns what it printed.
 fn bare(variables: &[(&str, &str)]) -> String {
@@ -81,11 +81,34 @@ fn a_program_started_by_a_rank_has_no_launcher() {
     if env::var_os("STARTED_BY_A_RANK").is_some() {
         return assert!(Launcher::from_env().unwrap().is_none());
     }
-    assert_succeeds(job(1, |launcher| {
+    assert_succeeds(job(2, |launcher| {
         assert_eq!(env::var("PMI_FD").unwrap(), launcher.as_fd().as_raw_fd().to_string());
         bare(&[("STARTED_BY_A_RANK", "1")]);
         launcher.finalize().unwrap();
+        drop(launcher);
+        for _ in 0..3 {
+            bare(&[("STARTED_BY_A_RANK", "1"), ("SLURM_STEP_NUM_TASKS", "2")]);
+        }
     }));
+}
+
+#[test]
+fn a_wrapper_that_closes_the_socket_is_an_error() {
+    if is_child() {
+        return println!("{}", Launcher::from_env().unwrap_err());
+    }
+    let wrapper = ["-c", r#"exec {PMI_FD}>&-; exec "$@""#, "bash"];
+    let (_, text) = Plan::new(2, "bash").args(wrapper).args(this_test()).output().unwrap();
+    assert!(text.contains("cannot be rank 0 of 2") && text.contains("cannot be rank 1 of 2"), "{text}");
+}
+
+#[test]
+fn a_size_over_the_limit_is_refused() {
+    if is_child() {
+        return println!("{}", Launcher::from_env().unwrap_err());
+    }
+    let (_, text) = Plan::new(1, "env").args(["PMI_SIZE=16777217"]).args(this_test()).output().unwrap();
+    assert!(text.contains("at most 16777216 ranks"), "{text}");
 }
 
 #[test]
@@ -96,10 +119,10 @@ fn a_reused_descriptor_number_is_not_the_launcher() {
         for socket in pairs.iter().flat_map(|(a, b)| [a, b]) {
             rustix::io::fcntl_setfd(socket, rustix::io::FdFlags::empty()).unwrap();
         }
-        return assert!(Launcher::from_env().unwrap().is_none());
+        return assert!(matches!(Launcher::from_env(), Err(Error::Closed { .. })));
     }
     for fd in ["1", "15", "900"] {
-        bare(&[("PMI_FD", fd), ("PMI_RANK", "0"), ("PMI_SIZE", "2")]);
+        bare(&[("PMI_FD", fd), ("PMI_RANK", "0"), ("PMI_SIZE", "2"), ("PMI_JOBID", "none")]);
     }
 }
 
@@ -202,8 +225,8 @@ fn only_a_parallel_step_with_no_server_is_an_error() {
     let step = ("SLURM_STEP_NUM_TASKS", "4");
     assert!(bare(&[step]).contains("--mpi=pmi2"));
     let batch_script = [("SLURM_NTASKS", "4"), ("SLURM_PROCID", "0")];
-    let child_of_a_rank = [step, ("PMI_FD", "900"), ("PMI_RANK", "0"), ("PMI_SIZE", "4")];
-    for variables in [&batch_script[..], &child_of_a_rank, &[step, ("SLURM_PTY_PORT", "1")]] {
+    let terminal = [step, ("SLURM_PTY_PORT", "1"), ("PMI_FD", "900"), ("PMI_RANK", "0"), ("PMI_SIZE", "4")];
+    for variables in [&batch_script[..], &terminal[..2], &terminal] {
         assert!(bare(variables).contains("Ok(None)"), "{variables:?}");
     }
 }

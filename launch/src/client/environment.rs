@@ -22,8 +22,14 @@ pub(super) fn contact() -> Result<Option<Contact>, Error> {
         let size = read("PMI_SIZE", "a number of ranks", |text| text.parse().ok().filter(|&size| size > 0))?;
         let rank =
             read("PMI_RANK", "a rank below PMI_SIZE", |text| text.parse().ok().filter(|&rank| rank < size))?;
+        let who = (env::var_os("PMI_JOBID"), fd, rank, size);
         if let Some(socket) = socket::adopt(fd) {
+            seat::share(who);
             return Ok(Some(Contact::Inherited { socket, rank, size }));
+        }
+        // The child of a rank has no socket either, but then that rank has joined.
+        if size > 1 && is_within_a_job() && !is_set("PMIX_NAMESPACE") && seat::is_empty(who) {
+            return Err(Error::Closed { fd, rank, size });
         }
     } else if is_set("PMI_PORT") {
         let (host, port): (String, u16) = read("PMI_PORT", "host:port", |text| {

@@ -64,7 +64,8 @@ impl Launcher {
 
     /// Joins the job, or returns `None` if no launcher started this process.
     ///
-    /// A program started by a rank that has joined gets `None`, although it inherits the variables.
+    /// A program started by a rank that has joined gets `None`, although it inherits the variables. If no
+    /// rank has, and the launcher's socket was closed on the way, that is [`Error::Closed`].
     /// There is one connection per process, so a second call is [`Error::AlreadyJoined`].
     pub fn from_env() -> Result<Option<Self>, Error> {
         static JOINED: Mutex<bool> = Mutex::new(false);
@@ -78,8 +79,9 @@ impl Launcher {
             Contact::Inherited { socket, rank, size } => pmi1::Pmi1::new(socket).join(rank, size),
             Contact::Dialled { socket, id } => pmi1::join_dialled(socket, id),
             Contact::Pmix => pmix::join(),
-        };
-        launcher.map(Some)
+        }?;
+        Error::check_size(launcher.size.into())?;
+        Ok(Some(launcher))
     }
 
     /// This process's rank in the job.

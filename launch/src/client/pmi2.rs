@@ -51,12 +51,19 @@ impl Pmi2 {
         wire::send_all(&self.socket, format!("{:<6}{body}", body.len()).as_bytes(), flags)
     }
 
+    fn read(&self, bytes: &mut [u8]) -> io::Result<()> {
+        (&self.socket).read_exact(bytes).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset => wire::hung_up(),
+            _ => error,
+        })
+    }
+
     fn receive(&self) -> io::Result<Reply> {
         let mut length = [0; 6];
-        (&self.socket).read_exact(&mut length)?;
+        self.read(&mut length)?;
         let length = str::from_utf8(&length).ok().and_then(|length| length.trim().parse().ok());
         let mut body = vec![0; length.ok_or_else(|| io::Error::other("it does not speak PMI-2"))?];
-        (&self.socket).read_exact(&mut body)?;
+        self.read(&mut body)?;
         Ok(Reply(String::from_utf8_lossy(&body).into_owned()))
     }
 

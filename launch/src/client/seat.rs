@@ -4,7 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
@@ -12,17 +12,35 @@ use rustix::process::geteuid;
 
 use super::socket;
 
+/// So many ranks of a host can have the same variables, since Hydra's do not say which job they are of.
+const MOST_ALIKE: u32 = 64;
+
 /// Whether this process may join as `rank`: it may unless another of this user's has.
 pub(super) fn take(rank: impl Hash) -> bool {
-    let mut hasher = DefaultHasher::new();
-    rank.hash(&mut hasher);
-    is_taken(&format!("weft-seat-{:x}", hasher.finish())) != Ok(true)
+    is_taken(rank) != Ok(true)
 }
 
-fn is_taken(name: &str) -> Result<bool, Errno> {
-    let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
+/// Shows that a process has joined as `rank`, which ranks of other jobs may be called too.
+pub(super) fn share(rank: impl Hash) {
+    (0..MOST_ALIKE).any(|place| take((&rank, place)));
+}
+
+/// Whether it is sure that no living process has called [`share`] with this `rank`.
+pub(super) fn is_empty(rank: impl Hash) -> bool {
+    let knock = |place| open((&rank, place)).and_then(|(socket, address)| net::connect(socket, &address));
+    (0..MOST_ALIKE).all(|place| knock(place) == Err(Errno::CONNREFUSED))
+}
+
+fn open(rank: impl Hash) -> Result<(OwnedFd, SocketAddrUnix), Errno> {
+    let mut hasher = DefaultHasher::new();
+    rank.hash(&mut hasher);
+    let address = SocketAddrUnix::new_abstract_name(format!("weft.seat.{:x}", hasher.finish()).as_bytes())?;
     let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-    let seat = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+    Ok((net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?, address))
+}
+
+fn is_taken(rank: impl Hash) -> Result<bool, Errno> {
+    let (seat, address) = open(rank)?;
     if net::bind(&seat, &address).is_ok() {
         net::listen(&seat, 1)?;
         mem::forget(seat);

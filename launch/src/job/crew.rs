@@ -24,6 +24,7 @@ pub(super) struct Crew {
     /// Each with the number of its program.
     pub(super) ranks: Vec<(usize, usize)>,
     pub(super) programs: Vec<Program>,
+    pub(super) job_id: u64,
     pub(super) job_size: usize,
     pub(super) env: Vec<(OsString, OsString)>,
     pub(super) binding: Binding,
@@ -94,10 +95,11 @@ impl Crew {
         let mut command = program.command(file);
         command.envs(self.env.iter().chain(&program.env).map(|(name, value)| (name, value)));
         // An enclosing job's variables would send the ranks to the wrong launcher.
-        for name in ["PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED", "PMIX_NAMESPACE", "PMIX_RANK"] {
+        for name in ["PMI_PORT", "PMI_ID", "PMI_SPAWNED", "PMIX_NAMESPACE", "PMIX_RANK"] {
             command.env_remove(name);
         }
         command.envs(self.is_spawned.then_some(("PMI_SPAWNED", "1")));
+        command.env("PMI_JOBID", self.job_id.to_string());
         command.env("PMI_RANK", rank.to_string()).env("PMI_SIZE", self.job_size.to_string());
         // Hydra sets these, and wrapper scripts pick a device by them.
         command

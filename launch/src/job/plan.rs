@@ -156,7 +156,9 @@ impl Plan {
         if self.programs.iter().map(|program| program.ranks).min().unwrap_or(0) == 0 {
             return Err(Error::NoRanks);
         }
-        make_room_for_descriptors(self.programs.iter().map(|program| u64::from(program.ranks)).sum())?;
+        let ranks = self.programs.iter().map(|program| u64::from(program.ranks)).sum();
+        Error::check_size(ranks)?;
+        make_room_for_descriptors(ranks)?;
         let placement = Placement::new(&self.programs, &self.hosts, hosts::is_this_host);
         let mut server = Server::new(&placement.programs, &placement.nodes, self.invitation.as_deref());
         let ledger = placement.hosts.iter().any(Option::is_some).then(LedgerWriter::new);
@@ -164,24 +166,27 @@ impl Plan {
         let limit = self.timeout.and_then(|timeout| Limit::new(timeout, self.examiner.clone()));
         let job = Job::new(roster(&placement), server, limit, sink, self.labelled);
         let mut job = job.map_err(Error::during(SETTING_UP))?;
+        let id = weft_fabric::random();
         // Other hosts come first, since they take longer.
         for (node, host) in placement.hosts.iter().enumerate() {
             let Some(host) = host else { continue };
             let helper = self.helper.as_deref().ok_or_else(|| Error::NoHelper(host.clone()))?;
             let has_input = node == 0 && !matches!(input, Input::Nothing);
-            let remote = Remote::start(host, &self.shell, helper, self.crew(&placement, node), has_input)?;
+            let crew = self.crew(id, &placement, node);
+            let remote = Remote::start(host, &self.shell, helper, crew, has_input)?;
             job.add_remote(remote).map_err(Error::during(SETTING_UP))?;
         }
         if let Some(node) = placement.hosts.iter().position(Option::is_none) {
-            job.pins = self.crew(&placement, node).start(input, &mut job)?;
+            job.pins = self.crew(id, &placement, node).start(input, &mut job)?;
         }
         Ok(job)
     }
 
-    fn crew(&self, placement: &Placement, node: usize) -> Crew {
+    fn crew(&self, job_id: u64, placement: &Placement, node: usize) -> Crew {
         Crew {
             ranks: placement.ranks_on(node),
             programs: self.programs.clone(),
+            job_id,
             job_size: placement.nodes.len(),
             env: self.env.clone(),
             binding: self.binding,
