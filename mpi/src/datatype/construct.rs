@@ -5,8 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::form::Form;
 use super::signature::Signature;
 use super::{Datatype, Recipe, fitting};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::handle::DatatypeHandle;
+
+/// Copying recurses into each struct, on whichever thread's stack moves the message.
+const DEEPEST: usize = 1024;
 
 /// What a constructor's strides and displacements count.
 #[derive(Clone, Copy)]
@@ -65,6 +68,12 @@ impl Datatype {
             fields().filter(|(length, old)| *length * old.size() > 0).map(|(_, old)| old.element());
         let element = elements.next().flatten().filter(|&first| elements.all(|other| other == Some(first)));
         let recipe = datatypes.iter().fold(recipe, |recipe, old| recipe.of(old));
+        if recipe.depth() > DEEPEST {
+            bail!(
+                Type,
+                "structs can be nested at most {DEEPEST} deep: make one struct of many fields instead"
+            );
+        }
         Self::new(form, fitting(Signature::sequence(signatures))?, element, recipe).new_reference()
     }
 

@@ -36,6 +36,8 @@ pub struct Datatype {
     form: Form,
     signature: Signature,
     element: Option<DatatypeHandle>,
+    /// How many structs of several fields lie within each other.
+    depth: usize,
     committed: AtomicBool,
     pub recipe: Recipe,
     pub name: Name,
@@ -91,6 +93,7 @@ impl Datatype {
             form,
             signature,
             element,
+            depth: recipe.depth(),
             committed: false.into(),
             recipe,
             name: Name::default(),
@@ -182,6 +185,18 @@ impl Datatype {
     /// Measures the first `amount` of an array of these in another unit. `None` if that splits an element.
     pub fn convert(&self, amount: usize, from: Unit, to: Unit) -> Option<usize> {
         self.signature.convert(amount, from, to).filter(|_| amount == 0 || self.size() > 0)
+    }
+}
+
+impl Drop for Datatype {
+    /// Each holds those that it was made from, in a chain that may be too long to drop by recursion.
+    fn drop(&mut self) {
+        let ancestors = &mut self.recipe.datatypes;
+        while let Some(ancestor) = ancestors.pop() {
+            if let Some(mut unused) = Arc::into_inner(ancestor) {
+                ancestors.append(&mut unused.recipe.datatypes);
+            }
+        }
     }
 }
 

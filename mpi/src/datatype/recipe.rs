@@ -56,6 +56,12 @@ impl Recipe {
         self
     }
 
+    /// The depth of what it makes. Other calls deepen a copy plan only by doubling its size, which soon overflows.
+    pub(super) fn depth(&self) -> usize {
+        let deepest = self.datatypes.iter().map(|datatype| datatype.depth).max().unwrap_or(0);
+        deepest + usize::from(self.datatypes.len() > 1)
+    }
+
     /// For a call that has nowhere to put large counts.
     pub fn require_small(&self) -> Result<&Self> {
         if !self.large_counts.is_empty() {

@@ -62,7 +62,11 @@ pub struct UserReduction {
 impl UserReduction {
     /// Calls the function on `count` elements at each of two base addresses.
     fn call(&self, left: *const u8, right: *const u8, count: usize) {
-        let (left, right, mut handle) = (left.cast_mut().cast(), right.cast_mut().cast(), self.handle);
+        // The program may have freed the datatype since the call began, and the function may still ask about it.
+        let is_valid = Datatype::resolve(self.handle).is_ok_and(|found| std::ptr::eq(found, &*self.datatype));
+        let stand_in = if is_valid { None } else { self.datatype.new_reference().ok() };
+        let (left, right) = (left.cast_mut().cast(), right.cast_mut().cast());
+        let mut handle = stand_in.unwrap_or(self.handle);
         if self.op.large {
             // SAFETY: that is what the program gave.
             let function = unsafe { transmute::<UserFunction, UserFunction<i64>>(self.op.function) };
@@ -70,6 +74,8 @@ impl UserReduction {
         } else {
             (self.op.function)(left, right, &mut (count as c_int), &mut handle);
         }
+        // This fails only if the function has wrongly freed it.
+        let _ = stand_in.map(Datatype::free);
     }
 
     /// A copy of packed elements, laid out as the datatype says, and its base address.

@@ -83,3 +83,30 @@ CASE(a_type_may_be_freed_while_a_request_uses_it, .ranks = 2) {
     MPI_Wait(&request, IGNORE);
     for (int i = 0; i < 2 * ROWS; i++) CHECK(values[i] == i + (rank && i % 2));
 }
+
+CASE(structs_nest_up_to_a_limit, .ranks = 2) {
+    enum { DEEPEST = 1024, COUNT = 2 * DEEPEST + 3 };
+    MPI_Datatype type = committed_vector(2, 1, 2, MPI_INT), outer;
+    int lengths[] = {1, 1}, *values = counting(COUNT, rank * COUNT);
+    return_errors();
+    for (int depth = 1; depth <= DEEPEST; depth++) {
+        MPI_Aint places[] = {0, (2 * depth + 2) * sizeof(int)};
+        CHECK(!MPI_Type_create_struct(2, lengths, places, (MPI_Datatype[]){type, MPI_INT}, &outer));
+        MPI_Type_free(&type);
+        type = outer;
+    }
+    FAILS(MPI_Type_create_struct(2, lengths, (MPI_Aint[]){0, -4}, (MPI_Datatype[]){type, MPI_INT}, &outer), MPI_ERR_TYPE, "1024 deep");
+    MPI_Type_commit(&type);
+    CHECK(!MPI_Bcast(values, 1, type, 0, WORLD) && !MPI_Type_free(&type));
+    for (int i = 0; i < COUNT; i++) CHECK(values[i] == i + i % 2 * rank * COUNT);
+}
+
+CASE(a_long_chain_of_types_can_be_freed, .ranks = 1) {
+    MPI_Datatype type = committed_vector(2, 1, 2, MPI_INT), next;
+    for (int link = 0; link < 200000; link++) {
+        MPI_Type_contiguous(1, type, &next);
+        MPI_Type_free(&type);
+        type = next;
+    }
+    CHECK(measures(type, 8, 0, 12) && !MPI_Type_free(&type));
+}

@@ -103,6 +103,25 @@ CASE(fortrans_types_and_types_of_one_element_can_be_reduced, .ranks = 1) {
     CHECK(sums[0] == 11 && sums[1] == 20 && sums[2] == 33);
 }
 
+static void add_all(void *in, void *inout, int *count, MPI_Datatype *type) {
+    int size;
+    CHECK(!MPI_Type_size(*type, &size));
+    for (size_t i = 0; i < *count * size / sizeof(int); i++) ((int *)inout)[i] += ((int *)in)[i];
+}
+
+CASE(an_operation_can_ask_about_a_datatype_that_has_been_freed, .ranks = 2) {
+    int sums[] = {1, 2};
+    MPI_Datatype pair = committed_vector(1, 2, 2, MPI_INT);
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Op_create(add_all, true, &op);
+    MPI_Allreduce_init(MPI_IN_PLACE, sums, 1, pair, op, WORLD, MPI_INFO_NULL, &request);
+    MPI_Type_free(&pair);
+    MPI_Start(&request);
+    MPI_Wait(&request, IGNORE);
+    CHECK(sums[0] == 2 && sums[1] == 4 && !MPI_Request_free(&request));
+}
+
 CASE(bad_operations_are_refused, .ranks = 1) {
     MPI_Op op = MPI_SUM, freed;
     int in = 1, out = 2;
