@@ -155,6 +155,17 @@ fn a_shared_window_is_filled_whatever_the_state_of_dev_shm() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_job_outlasts_the_disk_that_its_trace_is_on() {
+    let host = Network::new().unplugged_host("a");
+    let (entrance, script) = (host.entrance(), r#"mount -t tmpfs -o size=400k tmpfs /dev/shm && exec "$@""#);
+    let wrapper: Vec<_> =
+        entrance.split(' ').chain(["unshare", "--mount", "sh", "-c", script, "sh"]).collect();
+    let text = run("a_job_outlasts_the_room_for_its_trace", &wrapper, &[("WEFT_TRACE", "/dev/shm")]);
+    assert!(text.contains("its trace ends here: No space left on device"), "{text}");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn ranks_on_three_hosts_that_disagree_on_sizes_get_an_error() {
     let network = Network::new();
     let hosts = ["a", "b", "c"].map(|name| network.host(name));

@@ -204,6 +204,8 @@ impl From<weft_transport::Error> for Error {
             ErrorKind::System { cause, .. } if cause.kind() == std::io::ErrorKind::OutOfMemory => {
                 Class::NoMem
             }
+            // No reduction of MPI's can panic, which is the other cause.
+            ErrorKind::Faltered { .. } => Class::NoMem,
             ErrorKind::Port(_) => Class::Port,
             ErrorKind::Bridge(_) => Class::Comm,
             ErrorKind::Name(_) => Class::Name,

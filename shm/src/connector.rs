@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
+use rustix::io::Errno;
 use weft_fabric::heap::FreeList;
 use weft_fabric::{Alarm, Connector, Endpoint, Fabric, Link, LinkId, Offer, Peer, Proposal, Terms};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -77,7 +78,8 @@ impl Connector for ShmConnector {
         let complete = move |Offer { bytes, descriptors }| {
             let malformed = || io::Error::new(io::ErrorKind::InvalidData, "the peer's offer is malformed");
             let theirs = Particulars::read_from_bytes(&bytes).map_err(|_| malformed())?;
-            let [outbox, home, bell]: [OwnedFd; 3] = descriptors.try_into().map_err(|_| malformed())?;
+            // The kernel drops the descriptors that this process has no room for.
+            let [outbox, home, bell]: [OwnedFd; 3] = descriptors.try_into().map_err(|_| Errno::MFILE)?;
             let (outbox, home) = (Segment::map(outbox, INBOX_SIZE)?, Segment::map(home, HOME_SIZE)?);
             let memory = PeerMemory::probe(peer.pid, theirs.nonce, theirs.nonce_address);
             let link = ShmLink::new(inbox, outbox, home, bell.into(), 1 << (theirs.link % 64), memory);

@@ -1,7 +1,7 @@
 //! The listener's side of a new connection. A stranger costs one socket, for a bounded time.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::epoll::EventFlags;
 use weft_protocol::handshake::{Challenge, Hello, Proof, Target};
@@ -10,11 +10,14 @@ use zerocopy::IntoBytes;
 use super::forks::NotInherited;
 use super::message::{Control, Purpose, TcpAddresses};
 use super::{LISTENERS, Role, Service, Timer, inquiry_target, sockets};
+use crate::log;
 
 /// A dialler that is cut off for being slower than this tries again.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// Beyond this many unfinished handshakes, the oldest makes way.
 const MOST_HANDSHAKES: usize = 256;
+/// A handshake gets this long before it makes way for want of descriptors, or peers would only evict each other.
+const FAIR_CHANCE: Duration = Duration::from_secs(1);
 const RETRY_ACCEPT: Duration = Duration::from_millis(100);
 
 impl Service {
@@ -36,19 +39,58 @@ impl Service {
             match (0..MOST_HANDSHAKES / 4).try_for_each(|_| self.accept_one(index)) {
                 Ok(()) => retry = Some(Duration::ZERO),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                Err(_) => {
-                    self.evict_stranger(0);
+                Err(error) => {
+                    self.cannot_accept(&error);
                     retry = retry.or(Some(RETRY_ACCEPT));
                 }
             }
         }
+        let lacks_spare = self.engine.mailbox.wires.with(|wires| wires.spare.take_back()) == Some(false);
+        self.accept_again_in(retry.or(lacks_spare.then_some(RETRY_ACCEPT)));
+    }
+
+    fn accept_again_in(&mut self, delay: Option<Duration>) {
         self.cancel_timer(self.accept_due, Timer::Accept);
-        self.accept_due = retry.map(|delay| self.set_timer(delay, Timer::Accept));
+        self.accept_due = delay.map(|delay| self.set_timer(delay, Timer::Accept));
+    }
+
+    /// Frees the spare descriptor if `error` is for want of one, and says whether it did.
+    pub(super) fn use_spare(&mut self, error: &io::Error) -> bool {
+        let freed = sockets::is_shortage(error)
+            && self.engine.mailbox.wires.with(|wires| wires.spare.give_up()) == Some(true);
+        if freed {
+            self.accept_again_in(Some(RETRY_ACCEPT));
+        }
+        freed
+    }
+
+    fn cannot_accept(&mut self, error: &io::Error) {
+        let strangers = self.connections.iter().filter(|(_, connection)| is_unfinished(&connection.role));
+        match strangers.filter_map(|(_, connection)| connection.due).min() {
+            Some(due) if due + FAIR_CHANCE < Instant::now() + HANDSHAKE_TIME => self.evict_stranger(0),
+            None if sockets::is_shortage(error) => {
+                // To the dialler this process looks stopped, which is waited out.
+                self.pass_awaited_streams(&error.to_string());
+                let line = format!("cannot accept a connection: {error}. Raise `ulimit -n`");
+                if self.faults_told.insert(line.clone()) {
+                    log::say(&self.engine.peers.me, line);
+                }
+            }
+            _ => {}
+        }
     }
 
     fn accept_one(&mut self, listener: usize) -> io::Result<()> {
         let flags = libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
-        let socket = NotInherited::new(|| Ok(self.listeners[listener].accept4(flags)?.0))?;
+        let accept = |service: &Self| NotInherited::new(|| Ok(service.listeners[listener].accept4(flags)?.0));
+        let socket = match accept(self) {
+            // The kernel looks for a descriptor before it looks for a connection.
+            Err(error) if sockets::is_shortage(&error) && !sockets::has_caller(&self.listeners[listener]) => {
+                Err(io::ErrorKind::WouldBlock.into())
+            }
+            Err(error) if self.use_spare(&error) => accept(self),
+            accepted => accepted,
+        }?;
         if self.connections.len() >= MOST_HANDSHAKES + self.peers.len() {
             self.evict_stranger(MOST_HANDSHAKES);
         }

@@ -69,6 +69,8 @@ pub struct Dial {
     stopped_rounds: u32,
     /// An address that is not also ours has refused.
     refused: bool,
+    /// The latest attempt failed because this process has no descriptor left.
+    starved: bool,
     due: Option<Instant>,
 }
 
@@ -124,6 +126,7 @@ impl Service {
                 formerly,
                 stopped_rounds: 0,
                 refused: false,
+                starved: false,
                 due: None,
             },
         );
@@ -231,8 +234,16 @@ impl Service {
 
     fn attempt(&mut self, key: DialKey, to: &SockAddr, address: String) -> io::Result<()> {
         let hello = Hello::new(self.dials[&key].to.target, weft_fabric::random());
-        let attempt = self
-            .add_connection(sockets::connect(to)?, Role::AwaitingChallenge { dial: key, hello, address })?;
+        // A session that carries no link would keep the spare descriptor for good.
+        let needed = key.1 == Purpose::Session
+            && self.peers.get(&key.0).is_some_and(|peer| peer.lanes.iter().any(Negotiation::is_wanted));
+        let socket = match sockets::connect(to) {
+            Err(error) if needed && self.use_spare(&error) => sockets::connect(to),
+            socket => socket,
+        };
+        let starved = socket.as_ref().is_err_and(sockets::is_shortage);
+        self.dials.entry(key).and_modify(|dial| dial.starved = starved);
+        let attempt = self.add_connection(socket?, Role::AwaitingChallenge { dial: key, hello, address })?;
         // A new socket raises an event once it is writable, and this leaves then.
         self.connections[attempt].stream.send_bytes(hello.as_bytes(), Vec::new());
         self.dials.entry(key).and_modify(|dial| dial.attempts.push(attempt));
@@ -258,9 +269,10 @@ impl Service {
         };
         dial.refused |= refused && !address.parse().is_ok_and(ours);
         // No one will dial a client, and the likeliest reason for a refusal is a stale name.
-        if matches!(key.1, Purpose::Knock(_))
-            && (refused || error.get_ref().is_some_and(|cause| cause.is::<Refusal>()))
-        {
+        let stale = matches!(key.1, Purpose::Knock(_))
+            && (refused || error.get_ref().is_some_and(|cause| cause.is::<Refusal>()));
+        // Only a session can wait for the spare descriptor.
+        if stale || key.1 != Purpose::Session && sockets::is_shortage(error) {
             (dial.deadline, dial.rounds) = (Duration::ZERO, dial.rounds.max(FEWEST_ROUNDS - 1));
         }
         dial.outcomes.insert(address, if refused { "refused".into() } else { error.to_string() });
@@ -280,6 +292,7 @@ impl Service {
         let unneeded = |peer: &Peer| peer.epoch == 0 && !peer.lanes.iter().any(Negotiation::is_wanted);
         let hoping = purpose == Purpose::Session
             && !dial.refused
+            && !dial.starved
             && !dial.addresses.is_empty()
             && self.peers.get(&link).is_some_and(unneeded);
         if hoping && dial.deadline == DEADLINE {
@@ -296,6 +309,7 @@ impl Service {
     fn give_up(&mut self, (link, purpose): DialKey, dial: &Dial) {
         let tried = dial.tried();
         let advice = match dial.formerly {
+            _ if dial.starved => "Raise `ulimit -n`",
             Some(_) => "Its process, its host or the network has failed",
             None => "If it is running and a firewall is in the way, open a range of ports and set WEFT_PORTS",
         };

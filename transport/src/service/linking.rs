@@ -191,6 +191,19 @@ impl Service {
         self.at(link, attempt).is_some_and(|negotiation| matches!(negotiation.stage, Stage::AwaitingStream))
     }
 
+    /// Gives up every attempt that waits for a stream.
+    pub(super) fn pass_awaited_streams(&mut self, reason: &str) {
+        for link in self.peers.keys().copied().collect::<Vec<_>>() {
+            for lane in 0..LANES {
+                if let Some((attempt, _)) = self.current(link, lane)
+                    && self.awaits_stream(link, attempt)
+                {
+                    self.pass(link, attempt, reason.into());
+                }
+            }
+        }
+    }
+
     pub(super) fn has_proposed(&mut self, link: LinkId, attempt: Attempt) -> bool {
         self.at(link, attempt).is_some_and(|negotiation| matches!(negotiation.stage, Stage::Proposed { .. }))
     }
@@ -367,7 +380,13 @@ impl Service {
         self.lose(link, cause);
     }
 
+    /// Tries again whatever has held a peer's links up.
     pub(super) fn relink(&mut self, link: LinkId) {
+        self.hand_over(link);
+        // The peer may have been retired since the timer was set.
+        if !self.peers.contains_key(&link) {
+            return;
+        }
         if self.peer(link).lanes.iter().any(|negotiation| matches!(negotiation.stage, Stage::Resting)) {
             self.session_ended(link, "its link could not be made again");
         }

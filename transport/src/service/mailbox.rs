@@ -17,6 +17,7 @@ use weft_protocol::{ContextId, Generation};
 
 use super::PortRequest;
 use super::message::Attempt;
+use super::sockets::Spare;
 use crate::closable::Closable;
 use crate::collective::Ledger;
 use crate::engine::Stack;
@@ -88,6 +89,7 @@ pub enum Errand {
 pub struct Wires {
     pub bell: Bell,
     pub flush_timer: OwnedFd,
+    pub spare: Spare,
 }
 
 pub struct Mailbox {
@@ -111,7 +113,7 @@ impl Mailbox {
             timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK)?;
         Ok(Self {
             errands: Stack::default(),
-            wires: Closable::new(Arc::new(Wires { bell: Bell::new()?, flush_timer })),
+            wires: Closable::new(Arc::new(Wires { bell: Bell::new()?, flush_timer, spare: Spare::new()? })),
             minding: AtomicBool::new(false),
             called: AtomicBool::new(false),
             flush_timer_running: AtomicBool::new(false),

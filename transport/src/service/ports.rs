@@ -14,13 +14,15 @@ use weft_protocol::handshake::{Secret, Target};
 
 use super::dialling::{Destination, DialKey};
 use super::message::{Control, Identity, Purpose, TcpAddresses};
-use super::{Bond, Role, Service, Timer};
+use super::{Bond, Role, Service, Timer, sockets};
 use crate::port::Address;
 use crate::{Error, ErrorKind, Result};
 
 /// How long an admitted client has to introduce its group: what is left of the accept's timeout, within these.
 const SHORTEST_FORMATION: Duration = Duration::from_secs(2);
 const LONGEST_FORMATION: Duration = Duration::from_secs(20);
+/// The most descriptors that making the leaders' link takes at once.
+const ROOM_FOR_A_LINK: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -101,6 +103,11 @@ impl Service {
             PortRequest::Open(reply) => drop(reply.send(self.open_port())),
             PortRequest::Close(target) => self.close_port(&target),
             PortRequest::Meet { side, address, ticket, deadline, reply } => {
+                // A server would otherwise turn every client away, and go on waiting for the next.
+                if let Err(error) = sockets::require_room(ROOM_FOR_A_LINK) {
+                    let cause = format!("cannot make a link to another program: {error}. Raise `ulimit -n`");
+                    return drop(reply.send(Err(ErrorKind::Port(cause).into())));
+                }
                 self.ports.waiting.insert(ticket, Waiter { side, deadline, reply });
                 self.timers.extend(deadline.map(|deadline| (deadline, Timer::Meeting(ticket))));
                 match side {
@@ -135,7 +142,9 @@ impl Service {
         let limited = self.settings.interfaces.is_some() || self.settings.ports.is_some();
         let tcp = match self.listen_on_tcp() {
             Ok(tcp) => tcp,
-            Err(error) if limited => return Err(Error::system("listen on TCP")(error)),
+            Err(error) if limited || sockets::is_shortage(&error) => {
+                return Err(Error::system("listen on TCP")(error));
+            }
             // With no IP network, the port still serves this host.
             Err(_) => TcpAddresses { port: 0, hosts: Vec::new() },
         };

@@ -15,7 +15,7 @@ use super::dialling::Destination;
 use super::linking::Negotiation;
 use super::message::{Card, Control, Identity, Purpose};
 use super::startup::card_key;
-use super::{Role, Service, sockets};
+use super::{Role, Service, Timer, sockets};
 use crate::Process;
 use crate::engine::{Command, LANES};
 use crate::selection::Preferences;
@@ -23,6 +23,8 @@ use crate::selection::Preferences;
 /// Links that stall or garble this often in a row, each soon after the last, will never work.
 const MOST_FAULTS: u32 = 3;
 const FAULT_MEMORY: Duration = Duration::from_secs(45);
+/// No event says when the kernel will take descriptors again.
+const RETRY_HANDOVER: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 pub struct Peer {
@@ -178,7 +180,20 @@ impl Service {
     /// Sends a message if there is a session.
     pub(super) fn tell(&mut self, link: LinkId, message: &Control, descriptors: Vec<OwnedFd>) {
         if let Some(connection) = self.peer(link).session.as_ref().map(|session| session.connection) {
+            let has_descriptors = !descriptors.is_empty();
             self.transmit(connection, message, descriptors);
+            if has_descriptors && self.connections[connection].stream.has_output() {
+                self.set_timer(RETRY_HANDOVER, Timer::Relink(link));
+            }
+        }
+    }
+
+    /// Sends what a session has left over, now or as soon as the kernel takes it.
+    pub(super) fn hand_over(&mut self, link: LinkId) {
+        let Some(session) = self.peers.get(&link).and_then(|peer| peer.session.as_ref()) else { return };
+        let stream = &mut self.connections[session.connection].stream;
+        if stream.flush().is_ok() && stream.has_output() {
+            self.set_timer(RETRY_HANDOVER, Timer::Relink(link));
         }
     }
 

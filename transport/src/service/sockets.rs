@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::process::Pid;
 use socket2::{Domain, SockAddr, Socket, TcpKeepalive, Type};
 use weft_fabric::ProcessId;
@@ -23,6 +25,46 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(25);
 const MOST_ADDRESSES: usize = 64;
 /// With a process's id, the name of its Unix socket.
 pub const NAME_PREFIX: &str = "weft-";
+
+/// A descriptor that is given up when there is no other, so that a peer can be told why it gets no link.
+pub struct Spare(Mutex<Option<OwnedFd>>);
+
+impl Spare {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(Some(placeholder()?).into()))
+    }
+
+    /// Says whether it was there to give up.
+    pub fn give_up(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take().is_some()
+    }
+
+    /// Says whether it is there now.
+    pub fn take_back(&self) -> bool {
+        let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *spare = spare.take().or_else(|| placeholder().ok());
+        spare.is_some()
+    }
+}
+
+fn placeholder() -> io::Result<OwnedFd> {
+    Ok(eventfd(0, EventfdFlags::CLOEXEC)?)
+}
+
+/// Fails unless so many more descriptors can be opened.
+pub fn require_room(count: usize) -> io::Result<()> {
+    (0..count).map(|_| placeholder()).collect::<io::Result<Vec<_>>>().map(drop)
+}
+
+/// Whether descriptors have run out.
+pub fn is_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// Whether a connection waits to be accepted.
+pub fn has_caller(listener: &Socket) -> bool {
+    poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&Timespec::default())) != Ok(0)
+}
 
 fn socket(domain: Domain) -> io::Result<NotInherited> {
     NotInherited::new(|| Socket::new(domain, Type::STREAM.nonblocking(), None))

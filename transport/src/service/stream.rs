@@ -70,7 +70,8 @@ impl Stream {
             match sendmsg(&*self.socket, &[IoSlice::new(bytes)], &mut ancillary, SendFlags::NOSIGNAL) {
                 Ok(sent) if sent == bytes.len() => drop(self.output.pop_front()),
                 Ok(sent) => (*bytes, *descriptors) = (bytes.split_off(sent), Vec::new()),
-                Err(Errno::AGAIN) => break,
+                // All of a user's processes together may have only `ulimit -n` descriptors in transit.
+                Err(Errno::AGAIN | Errno::TOOMANYREFS) => break,
                 Err(error) => return Err(error.into()),
             }
             self.connected = true;

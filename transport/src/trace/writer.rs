@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::process::{Resource, getrlimit};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::format::{self, Entry, Record, WHOLE, WORD};
@@ -43,6 +44,8 @@ pub struct Writer {
     used: AtomicUsize,
     /// The file is at least this long.
     length: AtomicUsize,
+    /// It is at most this long.
+    claimed: AtomicUsize,
     failed: AtomicBool,
 }
 
@@ -51,12 +54,15 @@ impl Writer {
         let (mut file, header) =
             (File::options().read(true).append(true).create_new(true).open(path)?, format::header());
         file.write_all(&header)?;
-        let mapping = MmapOptions::new().len(LONGEST_FILE).map_raw(&file)?;
+        let mapping = MmapOptions::new().len(LONGEST_FILE).map_raw(&file).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot map the file to 4 GiB of address space: {error}"))
+        })?;
         Ok(Self {
             file,
             mapping,
             used: header.len().into(),
             length: header.len().into(),
+            claimed: header.len().into(),
             failed: false.into(),
         })
     }
@@ -84,6 +90,11 @@ impl Writer {
         }
         // Acquire: pairs with the addition below. Threads that meet here each add some, which does no harm.
         while self.length.load(Acquire) < start + room {
+            // Going over this limit is a signal rather than an error.
+            let claimed = self.claimed.fetch_add(GROWTH.len(), Relaxed) + GROWTH.len();
+            if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < claimed as u64) {
+                return Err(io::Error::other("the file is as long as `ulimit -f` allows"));
+            }
             (&self.file).write_all(&GROWTH)?;
             self.length.fetch_add(GROWTH.len(), Release);
         }

@@ -181,6 +181,13 @@ fn share(group: &Group, len: usize) -> Result<Mapping> {
     group.allreduce_in_place(&mut failed, Op::Min)?;
     let mapping = mapping.transpose().map_err(Error::system("map shared memory"))?;
     mapping.filter(|_| failed == [u32::MAX]).ok_or_else(|| {
-        ErrorKind::NotShared(format!("rank {} cannot map the memory of rank 0", failed[0])).into()
+        let [rank] = failed;
+        let why = match group.members[rank as usize].node == group.members[0].node {
+            true => {
+                "it or the window's first rank is out of descriptors or address space, or is another user's"
+            }
+            false => "it is not on the host of the window's first rank",
+        };
+        ErrorKind::NotShared(format!("rank {rank} cannot map the shared memory: {why}")).into()
     })
 }
