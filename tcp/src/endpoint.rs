@@ -19,9 +19,10 @@ use crate::inbox::SHORTEST_PLACED;
 use crate::link::{Needs, TcpLink};
 use crate::wire::exposure_of;
 
-/// After finding nothing, polls make no system call for about as long as one takes. That cuts the mean cost
-/// of an idle poll from 430 ns to 70 ns.
-const REST: Duration = Duration::from_nanos(400);
+/// After finding nothing, polls make no system call for as long as that one took, within these bounds. That cuts
+/// the mean cost of an idle poll from 430 ns to 70 ns.
+const SHORTEST_REST: Duration = Duration::from_nanos(400);
+const LONGEST_REST: Duration = Duration::from_micros(2);
 /// There is no rest for this long after any traffic, so that a prompt reply is seen without delay.
 const ALERT: Duration = Duration::from_micros(50);
 /// While one link is hot or frames are waiting, the others are looked at this often.
@@ -265,7 +266,8 @@ impl Endpoint for TcpEndpoint {
         } else if std::mem::take(&mut self.stirred) {
             self.alert_until = now + ALERT;
         } else if now >= self.alert_until {
-            self.rest_until = Instant::now() + REST;
+            let after = Instant::now();
+            self.rest_until = after + (after - now).clamp(SHORTEST_REST, LONGEST_REST);
         }
         wrote | moved
     }

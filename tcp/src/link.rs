@@ -147,6 +147,7 @@ impl TcpLink {
                 break;
             }
         }
+        self.outbox.awaited |= moved;
         Ok(moved)
     }
 

@@ -15,6 +15,8 @@ use crate::wire::{LONGEST_PAYLOAD, LONGEST_PIECE, MOST_READS, PREFIX, Record, ju
 /// What one offloaded packet carries. A frame that leaves no room in it for another as long is written at
 /// once, from where it is. On loopback, longer bursts delay the peer's start and shorter ones cost calls.
 const BURST: usize = 63 << 10;
+/// So much of a frame that overflows a packet waits to share the next one. Copying it costs less than a packet.
+const LONGEST_CARRIED: usize = 16 << 10;
 
 /// What is left of the answer to a request.
 struct Answer {
@@ -41,6 +43,8 @@ pub struct Outbox {
     answers: heap::Vec<Answer>,
     /// The socket took less than it was given, and has not reported room since.
     pub blocked: bool,
+    /// The peer has sent something since our last long message, and so may be waiting for the next.
+    pub awaited: bool,
 }
 
 impl Default for Outbox {
@@ -52,6 +56,7 @@ impl Default for Outbox {
             last_lent: None,
             answers: heap::Vec::new_in(Heap),
             blocked: false,
+            awaited: false,
         }
     }
 }
@@ -111,7 +116,7 @@ impl Outbox {
             Some(span) if self.bytes.len() + 2 * len >= BURST && !self.blocked => {
                 // SAFETY: a payload is readable for the length of this call.
                 let body = unsafe { view(span.part(0, len)) };
-                let rest = &body[self.write_queued(socket, body)?..];
+                let rest = &body[self.write_long(socket, body)?..];
                 if !rest.is_empty() {
                     self.append(rest.into(), rest.len());
                 }
@@ -119,6 +124,24 @@ impl Outbox {
             _ => self.append(payload, len),
         }
         Ok(Some(len))
+    }
+
+    /// Writes what is queued and then some or all of `body`, and says how much of that went.
+    fn write_long(&mut self, socket: &Socket, body: &[u8]) -> io::Result<usize> {
+        let last_of_message = body.len() < LONGEST_PAYLOAD;
+        let awaited = last_of_message && std::mem::take(&mut self.awaited);
+        match (self.bytes.len() + body.len()).saturating_sub(BURST) {
+            // It takes two packets anyway. The peer copies one half while we copy the other, which saves a tenth.
+            1.. if awaited => {
+                let (first, second) = body.split_at(body.len() / 2);
+                let written = self.write_queued(socket, first)?;
+                Ok(written + if self.blocked { 0 } else { self.write_queued(socket, second)? })
+            }
+            excess @ ..=LONGEST_CARRIED => {
+                self.write_queued(socket, &body[..body.len().saturating_sub(excess)])
+            }
+            _ => self.write_queued(socket, body),
+        }
     }
 
     /// Queues the answer to a request for `bytes`, or a refusal.

@@ -191,7 +191,9 @@ impl Lane {
                 engine.mailbox.ask_for_minding();
             }
             if began_holding {
-                engine.mailbox.start_flush_timer();
+                engine
+                    .mailbox
+                    .start_flush_timer(|| engine.open_lanes().filter(|lane| lane.is_holding()).count() == 1);
             }
             match again.then(|| self.state.try_claim()).flatten() {
                 Some(next) => (claim, hold) = (next, false),

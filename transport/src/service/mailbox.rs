@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -100,6 +100,9 @@ pub struct Mailbox {
     /// A sleeper or a future has begun to depend on it.
     pub(super) called: AtomicBool,
     pub(super) flush_timer_running: AtomicBool,
+    /// When it was last set, in nanoseconds after `origin`.
+    flush_timer_set: AtomicU64,
+    origin: Instant,
     pub(super) audit_due: AtomicBool,
     pub(super) awake: AtomicBool,
     /// Counts the errands posted quietly.
@@ -117,6 +120,8 @@ impl Mailbox {
             minding: AtomicBool::new(false),
             called: AtomicBool::new(false),
             flush_timer_running: AtomicBool::new(false),
+            flush_timer_set: AtomicU64::new(0),
+            origin: Instant::now(),
             audit_due: AtomicBool::new(false),
             awake: AtomicBool::new(true),
             unhurried: AtomicU8::new(0),
@@ -170,8 +175,14 @@ impl Mailbox {
         self.ring();
     }
 
-    pub fn start_flush_timer(&self) {
-        if !self.flush_timer_running.swap(true, std::sync::atomic::Ordering::SeqCst) {
+    /// A lane has begun to hold frames. If it is `alone` in that, a timer that is running out is put back,
+    /// which costs a fraction of what its going off does.
+    pub fn start_flush_timer(&self, alone: impl FnOnce() -> bool) {
+        let now = self.origin.elapsed().as_nanos() as u64;
+        let running_out = now > self.flush_timer_set.load(Relaxed) + HOLDING_TIME.tv_nsec as u64 / 2;
+        if !self.flush_timer_running.swap(true, std::sync::atomic::Ordering::SeqCst) || running_out && alone()
+        {
+            self.flush_timer_set.store(now, Relaxed);
             let once = Itimerspec { it_interval: Timespec::default(), it_value: HOLDING_TIME };
             self.wires.with(|wires| timerfd_settime(&wires.flush_timer, TimerfdTimerFlags::empty(), &once));
         }
