@@ -17,7 +17,8 @@ use super::path::PairNumbers;
 use super::port::Port;
 use super::route::{Map, Route, mtu_bytes};
 
-const ROUND: Duration = Duration::from_millis(20);
+/// Rounds lengthen from this, or many surveys at once would keep a busy host from answering any.
+const SHORTEST_ROUND: Duration = Duration::from_millis(20);
 /// Only the best routes are tried for so many rounds, which is all that a healthy network ever sees.
 const HOPEFUL_ROUNDS: usize = 2;
 /// After them each round tries so many other routes, few enough not to flood a beacon.
@@ -28,6 +29,9 @@ const ANNOUNCEMENTS: usize = 25;
 const LEADER_PATIENCE: Duration = Duration::from_secs(4);
 /// The leader can overrun by a neighbour look-up or two.
 const FOLLOWER_PATIENCE: Duration = Duration::from_secs(7);
+/// Patience runs only during naps, so that a slow host is not taken for a dead path, but lasts at most so many
+/// times as long.
+const MOST_STRETCH: u32 = 4;
 const SMALLEST_MTU: u8 = sys::IBV_MTU_256 as u8;
 
 /// A route that works.
@@ -60,19 +64,6 @@ impl Listener {
         ports.iter().for_each(|port| port.beacon.listen(id));
         Self { id, ports }
     }
-
-    fn next(&self, until: Instant) -> Option<Note> {
-        let mut nap = Duration::from_micros(20);
-        loop {
-            let text = self.ports.iter().find_map(|port| port.beacon.take(self.id));
-            match text.map(|text| postcard::from_bytes(&text)) {
-                Some(Ok(note)) => return Some(note),
-                _ if Instant::now() >= until => return None,
-                _ => thread::sleep(nap),
-            }
-            nap = (nap * 2).min(ROUND / 10);
-        }
-    }
 }
 
 impl Drop for Listener {
@@ -93,6 +84,8 @@ pub(super) struct Survey<'a> {
     /// The largest size that each route has echoed.
     found: BTreeMap<Route, Finding>,
     most_paths: usize,
+    start: Instant,
+    napped: Duration,
 }
 
 impl<'a> Survey<'a> {
@@ -105,6 +98,8 @@ impl<'a> Survey<'a> {
             handles: BTreeMap::new(),
             found: BTreeMap::new(),
             most_paths,
+            start: Instant::now(),
+            napped: Duration::ZERO,
         }
     }
 
@@ -117,6 +112,28 @@ impl<'a> Survey<'a> {
             self.announce(prepare)
         } else {
             self.follow(prepare)
+        }
+    }
+
+    fn end_of_round(&self) -> Instant {
+        Instant::now() + SHORTEST_ROUND.max(self.start.elapsed() / 16)
+    }
+
+    fn has_lost(&self, patience: Duration) -> bool {
+        self.napped > patience || self.start.elapsed() > patience * MOST_STRETCH
+    }
+
+    fn next_note(&mut self, until: Instant) -> Option<Note> {
+        loop {
+            let text = self.listener.ports.iter().find_map(|port| port.beacon.take(self.listener.id));
+            match text.map(|text| postcard::from_bytes(&text)) {
+                Some(Ok(note)) => return Some(note),
+                _ if Instant::now() >= until => return None,
+                _ => {}
+            }
+            let nap = (self.start.elapsed() / 8).clamp(Duration::from_micros(20), SHORTEST_ROUND / 2);
+            thread::sleep(nap);
+            self.napped += nap;
         }
     }
 
@@ -153,15 +170,15 @@ impl<'a> Survey<'a> {
     }
 
     fn explore(&mut self) {
-        let (start, mut grace) = (Instant::now(), GRACE_ROUNDS);
+        let mut grace = GRACE_ROUNDS;
         for round in 0.. {
             self.ping(round);
-            let until = Instant::now() + ROUND;
+            let until = self.end_of_round();
             loop {
                 if !self.routes.iter().any(|route| self.is_open_question(route)) {
                     return;
                 }
-                let Some(note) = self.listener.next(until) else { break };
+                let Some(note) = self.next_note(until) else { break };
                 if let Note::Echo(echo) = note
                     && let Some(route) = self.admit(echo.route, echo.mtu)
                     && self.found.get(&route).is_none_or(|best| best.mtu < echo.mtu)
@@ -170,7 +187,7 @@ impl<'a> Survey<'a> {
                 }
             }
             grace -= usize::from(!self.found.is_empty());
-            if grace == 0 || start.elapsed() > LEADER_PATIENCE {
+            if grace == 0 || self.has_lost(LEADER_PATIENCE) {
                 return;
             }
         }
@@ -210,8 +227,8 @@ impl<'a> Survey<'a> {
         // Only the answer may have been lost, and the engine finds out if the follower has failed.
         for _ in 0..ANNOUNCEMENTS {
             self.send(route, SMALLEST_MTU, &choice);
-            let until = Instant::now() + ROUND;
-            if std::iter::from_fn(|| self.listener.next(until)).any(|note| matches!(note, Note::Agreed)) {
+            let until = self.end_of_round();
+            if std::iter::from_fn(|| self.next_note(until)).any(|note| matches!(note, Note::Agreed)) {
                 break;
             }
         }
@@ -219,8 +236,9 @@ impl<'a> Survey<'a> {
     }
 
     fn follow(&mut self, prepare: Prepare<'_>) -> io::Result<Vec<Finding>> {
-        let (until, mut error) = (Instant::now() + FOLLOWER_PATIENCE, None);
-        while let Some(note) = self.listener.next(until) {
+        let mut error = None;
+        while !self.has_lost(FOLLOWER_PATIENCE) {
+            let Some(note) = self.next_note(self.end_of_round()) else { continue };
             match note {
                 Note::Ping { route, mtu } => {
                     let Some(route) = self.admit(route, mtu) else { continue };
