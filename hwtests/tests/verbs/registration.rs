@@ -128,6 +128,26 @@ fn an_address_that_another_thread_has_only_just_freed_is_never_stale() {
 
 #[test]
 #[ignore = "needs a Soft-RoCE guest"]
+fn a_segment_that_is_attached_over_a_buffers_end_is_never_stale() {
+    inside(|| {
+        let (mut sides, [from, into]) =
+            (Side::pair(&Cabled::new()), [(); 2].map(|()| map(0, LEN, ANONYMOUS, -1)));
+        for (round, buffer) in [from, into].into_iter().enumerate() {
+            send_and_check(&mut sides, from, into, 2 * round);
+            // SAFETY: nothing refers to the page that this replaces.
+            unsafe {
+                let segment = libc::shmget(libc::IPC_PRIVATE, 4096, 0o600);
+                let last_page = buffer.part(LEN - 4096, 4096).pointer().cast();
+                assert_eq!(libc::shmat(segment, last_page, libc::SHM_REMAP), last_page);
+                libc::shmctl(segment, libc::IPC_RMID, ptr::null_mut());
+            }
+            send_and_check(&mut sides, from, into, 2 * round + 1);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a Soft-RoCE guest"]
 fn a_file_that_loses_its_pages_with_no_unmap_is_never_stale() {
     inside(|| {
         let (mut sides, into) = (Side::pair(&Cabled::new()), map(0, LEN, ANONYMOUS, -1));

@@ -124,9 +124,10 @@ impl Watch {
     /// Whether `pages`, which were added, are still watched and every change so far has been published.
     ///
     /// The kernel frees an address before it reports that, so another thread can already be using it anew.
-    /// Asking to fill the first page fails with `EAGAIN` during that time, and with `EEXIST` if all is well.
+    /// Asking to fill the pages fails with `EAGAIN` during that time, with `ENOENT` if they are not all in one
+    /// watched mapping, as after `shmat`, which is not reported, and with `EEXIST` if all is well.
     pub fn is_current(&self, pages: Span) -> bool {
-        let range = uffdio_range { start: pages.address as u64, len: rustix::param::page_size() as u64 };
+        let range = uffdio_range { start: pages.address as u64, len: pages.len as u64 };
         // SAFETY: the request takes this type. A page that it does fill would have read as zeros anyway.
         let filled = unsafe { self.ask(UFFDIO_ZEROPAGE, uffdio_zeropage { range, mode: 0, zeropage: 0 }) };
         filled.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
