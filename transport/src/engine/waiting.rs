@@ -29,7 +29,7 @@ const STRANDED_GRACE: Duration = Duration::from_secs(1);
 /// Taking a message back from oneself takes a frame each way, behind any others.
 const HURRIED_POLLS: u32 = 8;
 /// The service thread holds a lane for microseconds, unless it loses its processor.
-const LONGEST_DEFERENCE: Duration = Duration::from_secs(1);
+const LONGEST_DEFERENCE: Duration = Duration::from_millis(250);
 
 impl Lane {
     /// One pass of progress for a caller that will not wait. Says whether it did more than glance.
