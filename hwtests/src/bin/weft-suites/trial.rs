@@ -133,8 +133,9 @@ impl Selection {
                 && (!self.failed || logs.join(trial.log_name()).exists())
         });
         fs::create_dir_all(logs)?;
-        let place = Arc::new(place);
-        let trials = trials.into_iter().map(|trial| self.prepare(trial, place.clone(), logs)).collect();
+        let (place, memory) = (Arc::new(place), rustix::system::sysinfo().totalram as f64);
+        let trials =
+            trials.into_iter().map(|trial| self.prepare(trial, place.clone(), memory, logs)).collect();
         let jobs = if self.large { 1 } else { self.jobs };
         let arguments = Arguments { list: self.list, test_threads: Some(jobs), ..Arguments::default() };
         let before = place.packets();
@@ -150,9 +151,8 @@ impl Selection {
         Ok(conclusion.exit_code())
     }
 
-    fn prepare(&self, trial: Trial, place: Arc<Place>, logs: &Path) -> libtest_mimic::Trial {
+    fn prepare(&self, trial: Trial, place: Arc<Place>, memory: f64, logs: &Path) -> libtest_mimic::Trial {
         let large = (trial.large && !self.large).then_some("needs --large");
-        let memory = rustix::system::sysinfo().totalram as f64;
         let too_large =
             (trial.gigabytes * 2e9 > memory).then_some("needs over half of this machine's memory");
         let left_out = trial.excuse.filter(|_| !self.listed).or(large).or(too_large);
