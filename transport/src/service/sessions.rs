@@ -295,10 +295,9 @@ impl Service {
         if peer.lanes.iter().any(Negotiation::cannot_be_replaced) {
             return self.lose(link, format!("its link failed: {cause}"));
         }
-        if peer.session.is_none() || Generation(peer.epoch as u16) != generation {
-            return;
-        }
-        if matches!(cause.kind(), io::ErrorKind::TimedOut | io::ErrorKind::InvalidData) {
+        let is_current = peer.session.is_some() && Generation(peer.epoch as u16) == generation;
+        let is_fault = matches!(cause.kind(), io::ErrorKind::TimedOut | io::ErrorKind::InvalidData);
+        if is_current && is_fault {
             let count =
                 peer.faults.filter(|(_, last)| last.elapsed() < FAULT_MEMORY).map_or(0, |(count, _)| count)
                     + 1;
@@ -306,13 +305,20 @@ impl Service {
             if count > MOST_FAULTS {
                 return self.lose(link, format!("{count} links to it failed in a row: {cause}"));
             }
-            // A later fault may say more than the first did.
-            if self.faults_told.len() < MOST_FAULTS as usize && self.faults_told.insert(cause.to_string()) {
-                let line = format!("the link to {} has failed ({cause}); dialling again", self.name(link));
-                crate::log::say(&self.engine.peers.me, line);
-            }
         }
-        self.session_ended(link, &cause.to_string());
+        // The peer may have seen the link close and ended the session already, but only we know the cause.
+        // A later fault may say more than the first did.
+        if is_fault
+            && peer.ending.is_none()
+            && self.faults_told.len() < MOST_FAULTS as usize
+            && self.faults_told.insert(cause.to_string())
+        {
+            let line = format!("the link to {} has failed ({cause}); dialling again", self.name(link));
+            crate::log::say(&self.engine.peers.me, line);
+        }
+        if is_current {
+            self.session_ended(link, &cause.to_string());
+        }
     }
 
     pub(super) fn lose(&mut self, link: LinkId, cause: String) {
